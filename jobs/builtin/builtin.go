@@ -1,0 +1,61 @@
+// Package builtin holds the jobs that every peer can run.
+package builtin
+
+import (
+	"strconv"
+
+	"github.com/starling/starling/jobs"
+)
+
+// Registry returns a new registry of the built-in jobs, to which the caller may add.
+func Registry() jobs.Registry {
+	return jobs.Registry{
+		"wordcount": {Summary: "count how often each word occurs", Build: wordCount},
+		"sort":      {Summary: "sort lines as bytes", Build: sortLines},
+	}
+}
+
+func wordCount([]string) (jobs.Job, error) {
+	return jobs.Job{
+		NewMapper: func(task jobs.MapTask) (jobs.Mapper, error) {
+			return jobs.MapFunc(func(lines jobs.Lines) error {
+				for words := range jobs.Words(lines) {
+					task.Count(words)
+				}
+				return nil
+			}), nil
+		},
+		NewReducer: func(task jobs.Task) (jobs.Reducer, error) {
+			var digits []byte
+			return jobs.ReduceFunc(func(word []byte, counts jobs.Values) error {
+				digits = strconv.AppendUint(digits[:0], jobs.Sum(counts), 10)
+				task.Emit(word, digits)
+				return nil
+			}), nil
+		},
+	}, nil
+}
+
+func sortLines([]string) (jobs.Job, error) {
+	return jobs.Job{
+		NewMapper: func(task jobs.MapTask) (jobs.Mapper, error) {
+			return jobs.MapFunc(func(lines jobs.Lines) error {
+				for line := range lines.All() {
+					task.Emit(line, nil)
+				}
+				return nil
+			}), nil
+		},
+		NewReducer: func(task jobs.Task) (jobs.Reducer, error) {
+			return jobs.ReduceFunc(func(line []byte, copies jobs.Values) error {
+				for copies.Next() {
+					task.Emit(line, nil)
+				}
+				return nil
+			}), nil
+		},
+		TotalOrder: true,
+		// All of the input reaches the reducers, and this much of it fits in the memory of a modest task.
+		BytesPerReducer: 64 << 20,
+	}, nil
+}

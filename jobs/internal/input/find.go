@@ -1,0 +1,166 @@
+// Package input finds a job's input files and reads them as lines.
+package input
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/starling/starling/jobs/storage"
+	"github.com/starling/starling/jobs/task"
+	"github.com/starling/starling/ring/errs"
+)
+
+// lookups is how many calls to the storage are under way at once. Each is mostly a wait for the network.
+const lookups = 16
+
+// File is an entry and the path by which it was found. Its Canonical is always set.
+type File struct {
+	Path string
+	storage.Entry
+}
+
+// Split returns a range of f.
+func (f File) Split(offset, length int64) task.Split {
+	return task.Split{Path: f.Path, Ref: f.Ref, FileSize: f.Size, Offset: offset, Length: length}
+}
+
+func found(at string, entry storage.Entry) File {
+	entry.Canonical = cmp.Or(entry.Canonical, at)
+	return File{Path: at, Entry: entry}
+}
+
+// Lookup returns what is at a path, and false if there is nothing.
+func Lookup(ctx context.Context, in storage.Input, at string) (File, bool, error) {
+	entry, err := in.Stat(ctx, at)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errs.NotDirectory) {
+		return File{}, false, nil
+	}
+	return found(path.Clean(at), entry), err == nil, err
+}
+
+// Find returns, in order of path, the files and directories that inputs name or match, and all below them.
+func Find(ctx context.Context, in storage.Input, inputs []string) ([]File, error) {
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(lookups)
+	f := &finder{ctx: ctx, in: in, group: group, matched: map[string]bool{}}
+	for _, name := range inputs {
+		group.Go(func() error { return f.resolve(name) })
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
+	}
+	for _, name := range inputs {
+		if !f.matched[name] {
+			return nil, errs.NotFound.New("input %s does not exist, and matches nothing as a pattern", name)
+		}
+	}
+	slices.SortFunc(f.files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	return f.files, nil
+}
+
+type finder struct {
+	ctx   context.Context
+	in    storage.Input
+	group *errgroup.Group
+
+	mu      sync.Mutex
+	files   []File
+	matched map[string]bool // by input
+}
+
+// search is the state of a walk on behalf of one input.
+type search struct {
+	input string
+	// pattern is what a path must match, from where the walk began. It is empty below a match.
+	pattern  string
+	relative string
+	// ancestors are canonical paths, by which a link that leads in a circle is known.
+	ancestors []string
+}
+
+func (f *finder) resolve(name string) error {
+	file, exists, err := Lookup(f.ctx, f.in, name)
+	switch {
+	case err != nil:
+		return fmt.Errorf("input: %w", err)
+	case exists:
+		return f.visit(file, search{input: name})
+	case !strings.ContainsAny(name, `*?[{\`):
+		return errs.NotFound.New("input %s does not exist", name)
+	}
+	// The pattern starts below the deepest directory that exists, whose own name may look like one.
+	base, pattern := path.Clean(name), ""
+	for !exists && base != path.Dir(base) {
+		base, pattern = path.Dir(base), path.Join(path.Base(base), pattern)
+		if file, exists, err = Lookup(f.ctx, f.in, base); err != nil {
+			return fmt.Errorf("input: %w", err)
+		}
+	}
+	if !file.IsDir || !doublestar.ValidatePattern(pattern) {
+		return nil
+	}
+	return f.walk(file, search{input: name, pattern: pattern})
+}
+
+func (f *finder) visit(file File, s search) error {
+	if s.pattern == "" || doublestar.MatchUnvalidated(s.pattern, s.relative) {
+		s.pattern = ""
+		f.mu.Lock()
+		f.files, f.matched[s.input] = append(f.files, file), true
+		f.mu.Unlock()
+	}
+	if !file.IsDir || s.pattern != "" && !mayMatchBelow(s.pattern, s.relative) {
+		return nil
+	}
+	if f.group.TryGo(func() error { return f.walk(file, s) }) {
+		return nil
+	}
+	return f.walk(file, s)
+}
+
+func (f *finder) walk(dir File, s search) error {
+	entries, err := f.in.List(f.ctx, dir.Path)
+	if err != nil {
+		return fmt.Errorf("input: %w", err)
+	}
+	s.ancestors = append(slices.Clip(s.ancestors), dir.Canonical)
+	for _, entry := range entries {
+		child := found(path.Join(dir.Path, entry.Name), entry)
+		hidden := strings.HasPrefix(entry.Name, "_") || strings.HasPrefix(entry.Name, ".")
+		if hidden || slices.Contains(s.ancestors, child.Canonical) {
+			continue
+		}
+		below := s
+		below.relative = path.Join(s.relative, entry.Name)
+		if err := f.visit(child, below); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// mayMatchBelow reports whether pattern could match something inside dir.
+func mayMatchBelow(pattern, dir string) bool {
+	for name := range strings.SplitSeq(dir, "/") {
+		element, rest, more := strings.Cut(pattern, "/")
+		// An element is invalid by itself if the slash was inside braces.
+		if strings.Contains(element, "**") || !doublestar.ValidatePattern(element) {
+			return true
+		}
+		if !more || !doublestar.MatchUnvalidated(element, name) {
+			return false
+		}
+		pattern = rest
+	}
+	return true
+}

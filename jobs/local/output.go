@@ -1,0 +1,137 @@
+package local
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/starling/starling/blockstore/disk"
+	"github.com/starling/starling/jobs"
+	"github.com/starling/starling/jobs/storage"
+	"github.com/starling/starling/jobs/task"
+	"github.com/starling/starling/ring/errs"
+)
+
+// syncers is how many parts are synced at once, so that a file system can commit them together.
+const syncers = 8
+
+// Stage implements storage.Output. The staging area is a hidden directory in the nearest existing one above the
+// output, and so on the same file system.
+func (Files) Stage(_ context.Context, spec jobs.Spec) (task.Staging, error) {
+	output, err := filepath.Abs(spec.Output)
+	if err != nil {
+		return nil, err
+	}
+	if dir, err := os.Getwd(); err == nil && strings.HasPrefix(dir+"/", strings.TrimSuffix(output, "/")+"/") {
+		return nil, errs.Invalid.New("it holds the working directory")
+	}
+	for dir := filepath.Dir(spec.Output); ; dir = filepath.Dir(dir) {
+		staging, err := os.MkdirTemp(dir, ".starling-")
+		if !errors.Is(err, fs.ErrNotExist) || dir == filepath.Dir(dir) {
+			return task.Staging(staging), classify(err)
+		}
+	}
+}
+
+// Create implements storage.Output. Files are synced by Publish, so that no core waits for the disk until then.
+func (Files) Create(_ context.Context, staging task.Staging, name string) (storage.Writer, error) {
+	file, err := os.OpenFile(filepath.Join(string(staging), name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return nil, classify(err)
+	}
+	return &stagedFile{file: file}, nil
+}
+
+// writeBehind is how much is written before the disk is told to start on it.
+const writeBehind = 8 << 20
+
+type stagedFile struct {
+	file             *os.File
+	written, started int64
+}
+
+func (f *stagedFile) Write(p []byte) (int, error) {
+	n, err := f.file.Write(p)
+	if f.written += int64(n); f.written-f.started >= writeBehind {
+		startWriting(f.file, f.started, f.written-f.started)
+		f.started = f.written
+	}
+	return n, err
+}
+
+func (f *stagedFile) Close() error { return f.file.Close() }
+
+func (f *stagedFile) Abort() {
+	_, _ = f.file.Close(), os.Remove(f.file.Name()) // Discard removes whatever is left.
+}
+
+// Publish implements storage.Output.
+func (Files) Publish(ctx context.Context, staging task.Staging, spec jobs.Spec, parts []storage.Part) error {
+	built := filepath.Join(string(staging), "output")
+	if err := build(built, string(staging), parts); err != nil {
+		return err
+	}
+	parent := filepath.Dir(spec.Output)
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(parent, 0o777); err != nil {
+		return err
+	}
+	var err error
+	switch _, missing := os.Lstat(spec.Output); {
+	case missing != nil:
+		err = os.Rename(built, spec.Output)
+	case spec.Overwrite:
+		err = replace(built, spec.Output)
+	default:
+		return errs.Exists.New("it already exists")
+	}
+	return cmp.Or(err, disk.SyncDirectory(parent))
+}
+
+// build makes a durable directory of the parts.
+func build(dir, staging string, parts []storage.Part) error {
+	if err := os.Mkdir(dir, 0o777); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	group.SetLimit(syncers)
+	for _, part := range parts {
+		group.Go(func() error {
+			file, err := os.Open(filepath.Join(staging, part.Staged))
+			if err != nil {
+				return err
+			}
+			return cmp.Or(file.Sync(), file.Close(), os.Rename(file.Name(), filepath.Join(dir, part.Name)))
+		})
+	}
+	return cmp.Or(os.WriteFile(filepath.Join(dir, storage.SuccessFile), nil, 0o666), group.Wait(), disk.SyncDirectory(dir))
+}
+
+// replace moves built to output, and leaves the old output beside where built was.
+func replace(built, output string) error {
+	if exchange(built, output) == nil {
+		return nil
+	}
+	// Some file systems cannot exchange two names. On those the output is absent for a moment, though never partial.
+	old := built + ".old"
+	if err := os.Rename(output, old); err != nil {
+		return err
+	}
+	if err := os.Rename(built, output); err != nil {
+		return errors.Join(err, os.Rename(old, output))
+	}
+	return nil
+}
+
+// Discard implements storage.Output.
+func (Files) Discard(_ context.Context, staging task.Staging) error {
+	return os.RemoveAll(string(staging))
+}

@@ -1,0 +1,169 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/starling/starling/jobs/internal/input"
+	"github.com/starling/starling/jobs/storage"
+	"github.com/starling/starling/jobs/task"
+)
+
+// Work is measured in bytes of text. Tasks are few and large, because each one sorts and ships its own copy of the
+// keys that a combiner would have merged.
+const (
+	// minTask is the work below which a task is not worth starting beside another.
+	minTask = 4 << 20
+	// maxTask bounds what a failure loses, to some seconds.
+	maxTask = 512 << 20
+	// fileCost stands for the work of opening a file. It also bounds the splits in one assignment.
+	fileCost = 16 << 10
+	// piecesPerSlot is fine enough to even out the workers' shares.
+	piecesPerSlot = 8
+)
+
+// piece is a range of a file, all of which has the same holders.
+type piece struct {
+	file           *input.File
+	order          int // in the input
+	offset, length int64
+	holders        []task.WorkerID
+}
+
+func (p piece) work() int64 {
+	if p.length == p.file.Size {
+		return p.file.TextSize() + fileCost
+	}
+	return p.length
+}
+
+// cut returns the first length bytes of p, and the rest.
+func (p piece) cut(length int64) (head, rest piece) {
+	head, rest = p, p
+	head.length = length
+	rest.offset, rest.length = p.offset+length, p.length-length
+	return head, rest
+}
+
+// share is the input planned for one worker.
+type share struct {
+	worker task.Worker
+	pieces []piece
+	work   int64
+}
+
+// pack gives each piece of input to the least busy of its holders, then divides each worker's share among its slots.
+func pack(files []input.File, workers []task.Worker) []Map {
+	if len(workers) == 0 {
+		workers = []task.Worker{{Slots: 1}}
+	}
+	var total, slots int64
+	for _, file := range files {
+		total += file.TextSize() + fileCost
+	}
+	shares := make([]*share, len(workers))
+	byID := map[task.WorkerID]*share{}
+	for i, worker := range workers {
+		shares[i] = &share{worker: worker}
+		byID[worker.ID] = shares[i]
+		slots += int64(worker.Slots)
+	}
+
+	pieces := cutFiles(files, max(total/slots/piecesPerSlot, minTask))
+	slices.SortStableFunc(pieces, func(a, b piece) int { return cmp.Compare(b.work(), a.work()) })
+	for _, p := range pieces {
+		var candidates []*share
+		for _, holder := range p.holders {
+			if s := byID[holder]; s != nil {
+				candidates = append(candidates, s)
+			}
+		}
+		if len(candidates) == 0 {
+			candidates = shares
+		}
+		least := slices.MinFunc(candidates, func(a, b *share) int {
+			return cmp.Compare(a.work*int64(b.worker.Slots), b.work*int64(a.worker.Slots))
+		})
+		least.pieces = append(least.pieces, p)
+		least.work += p.work()
+	}
+
+	// A worker that holds far more than its part gets more tasks than slots, so that others can take some.
+	const skewFloor = 16 * minTask
+	largest := min(max(2*total/slots, skewFloor), maxTask)
+	var maps []Map
+	for _, s := range shares {
+		maps = append(maps, s.divide(largest)...)
+	}
+	return maps
+}
+
+// cutFiles cuts files where their holders change, and further into pieces of at most limit bytes.
+func cutFiles(files []input.File, limit int64) []piece {
+	var pieces []piece
+	for i := range files {
+		file := &files[i]
+		extents := file.Extents
+		if len(extents) == 0 {
+			extents = []storage.Extent{{Length: file.Size}}
+		}
+		if input.Compressed(file.Path) {
+			pieces = append(pieces, piece{file, len(pieces), 0, file.Size, extents[0].Holders})
+			continue
+		}
+		var offset int64
+		for _, extent := range extents {
+			for end := offset + extent.Length; offset < end; {
+				length := (end - offset) / ceilDiv(end-offset, limit)
+				pieces = append(pieces, piece{file, len(pieces), offset, length, extent.Holders})
+				offset += length
+			}
+		}
+	}
+	return pieces
+}
+
+// divide makes tasks of equal work, in whole waves of the worker's slots.
+func (s *share) divide(largest int64) []Map {
+	slices.SortFunc(s.pieces, func(a, b piece) int { return cmp.Compare(a.order, b.order) })
+	slots := int64(s.worker.Slots)
+	count := min(ceilDiv(s.work, largest*slots)*slots, max(s.work/minTask, 1))
+	var maps []Map
+	for pieces, left := s.pieces, s.work; len(pieces) > 0; count-- {
+		var taken []piece
+		for quota := left / count; len(pieces) > 0 && (quota > 0 || count == 1); {
+			next := pieces[0]
+			if count > 1 && next.length > quota+fileCost && !input.Compressed(next.file.Path) {
+				next, pieces[0] = next.cut(quota)
+			} else {
+				pieces = pieces[1:]
+			}
+			taken = append(taken, next)
+			quota -= next.work()
+			left -= next.work()
+		}
+		if len(taken) > 0 {
+			maps = append(maps, newMap(taken, s.worker.ID))
+		}
+	}
+	return maps
+}
+
+func newMap(pieces []piece, home task.WorkerID) Map {
+	m := Map{Holders: slices.Clone(pieces[0].holders)}
+	for i, p := range pieces {
+		m.Holders = slices.DeleteFunc(m.Holders, func(id task.WorkerID) bool { return !slices.Contains(p.holders, id) })
+		if i > 0 && pieces[i-1].file == p.file && pieces[i-1].offset+pieces[i-1].length == p.offset {
+			m.Splits[len(m.Splits)-1].Length += p.length
+		} else {
+			m.Splits = append(m.Splits, p.file.Split(p.offset, p.length))
+		}
+	}
+	if slices.ContainsFunc(pieces, func(p piece) bool { return slices.Contains(p.holders, home) }) {
+		others := slices.DeleteFunc(m.Holders, func(id task.WorkerID) bool { return id == home })
+		m.Holders = append([]task.WorkerID{home}, others...)
+	}
+	return m
+}
+
+func ceilDiv(a, b int64) int64 { return (a + b - 1) / b }
