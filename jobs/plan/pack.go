@@ -14,7 +14,7 @@ import (
 const (
 	// minTask is the work below which a task is not worth starting beside another.
 	minTask = 4 << 20
-	// maxTask bounds what a failure loses, to some seconds.
+	// maxTask, give or take half, bounds what a failure loses to some seconds.
 	maxTask = 512 << 20
 	// fileCost stands for the work of opening a file. It also bounds the splits in one assignment.
 	fileCost = 16 << 10
@@ -127,7 +127,8 @@ func cutFiles(files []input.File, limit int64) []piece {
 func (s *share) divide(largest int64) []Map {
 	slices.SortFunc(s.pieces, func(a, b piece) int { return cmp.Compare(a.order, b.order) })
 	slots := int64(s.worker.Slots)
-	count := min(ceilDiv(s.work, largest*slots)*slots, max(s.work/minTask, 1))
+	waves := max((s.work/slots+largest/2)/largest, 1)
+	count := min(waves*slots, max(s.work/minTask, 1))
 	var maps []Map
 	for pieces, left := s.pieces, s.work; len(pieces) > 0; count-- {
 		var taken []piece

@@ -2,6 +2,7 @@ package worker
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/starling/starling/jobs"
 	"github.com/starling/starling/jobs/internal/guard"
@@ -35,8 +36,8 @@ func newGroups(records records, compare func(a, b []byte) int, same func(a, b []
 	return &groups{records: records, same: same}
 }
 
-func (g *groups) Key() []byte   { return g.key[:len(g.key):len(g.key)] }
-func (g *groups) Value() []byte { return g.value[:len(g.value):len(g.value)] }
+func (g *groups) Key() []byte   { return slices.Clip(g.key) }
+func (g *groups) Value() []byte { return slices.Clip(g.value) }
 
 func (g *groups) Next() bool {
 	if g.unread {

@@ -1,6 +1,7 @@
 package worker
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -59,18 +60,16 @@ func (w *Worker) ServeFetch(request task.Fetch, out io.Writer) error {
 	if err := wire.Write(out, answer); err != nil {
 		return err
 	}
-	buffer := newCopyBuffer(sizeOf(runs))
+	buffered := bufio.NewWriterSize(out, int(min(sizeOf(runs), copyBuffer))) // Segments may be many and tiny.
 	for _, run := range runs {
 		stored := run.spool.Open(run.Offset, run.Size)
-		_, err := io.CopyBuffer(out, stored, buffer)
+		_, err := buffered.ReadFrom(stored)
 		if err := errors.Join(err, stored.Close()); err != nil {
 			return err
 		}
 	}
-	return nil
+	return buffered.Flush()
 }
-
-func newCopyBuffer(size int64) []byte { return make([]byte, min(size+1, copyBuffer)) }
 
 // find returns either the runs that a fetch asks for, or the outputs that are missing.
 func (w *Worker) find(request task.Fetch) (runs []run, missing []task.AttemptID) {
@@ -161,7 +160,7 @@ func (r *reduceAttempt) fetch(holder task.WorkerID, request task.Fetch) ([]run, 
 		runs[i] = run{sent.Segment, copied, &sent.Origin}
 		size += sent.Segment.Size
 	}
-	for buffer := newCopyBuffer(size); size > 0; {
+	for buffer := make([]byte, min(size, copyBuffer)); size > 0; {
 		n, err := io.ReadFull(metered{stream, r}, buffer[:min(size, int64(len(buffer)))])
 		if err != nil {
 			return nil, streamError{errs.NoEOF(err)}

@@ -122,10 +122,16 @@ func (f *finder) visit(file File, s search) error {
 	if !file.IsDir || s.pattern != "" && !mayMatchBelow(s.pattern, s.relative) {
 		return nil
 	}
-	if f.group.TryGo(func() error { return f.walk(file, s) }) {
+	return fork(f.group, func() error { return f.walk(file, s) })
+}
+
+// fork runs work beside the caller if the group has room, and otherwise itself. A member of the group that waited
+// for room could wait for ever.
+func fork(group *errgroup.Group, work func() error) error {
+	if group.TryGo(work) {
 		return nil
 	}
-	return f.walk(file, s)
+	return work()
 }
 
 func (f *finder) walk(dir File, s search) error {

@@ -36,7 +36,7 @@ func Sample(ctx context.Context, in storage.Input, files []File, places int, vis
 	stride := max(total/int64(places), window)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(lookups)
-	s := &sampler{ctx: ctx, in: in, visit: visit, readers: sync.Pool{New: func() any { return NewReader(in) }}}
+	s := &sampler{ctx: ctx, in: in, group: group, visit: visit, readers: sync.Pool{New: func() any { return NewReader(in) }}}
 	var next int64 // from the start of the file
 	for _, file := range files {
 		var offsets []int64
@@ -54,6 +54,7 @@ func Sample(ctx context.Context, in storage.Input, files []File, places int, vis
 type sampler struct {
 	ctx     context.Context
 	in      storage.Input
+	group   *errgroup.Group
 	readers sync.Pool
 	mu      sync.Mutex
 	visit   func(File, jobs.Lines) error
@@ -69,15 +70,21 @@ func (s *sampler) sampleFile(file File, offsets []int64) error {
 		return err
 	}
 	for _, offset := range offsets {
-		// Where lines are longer than the window, it widens until one starts inside it.
-		for length, taken := int64(window), false; !taken; length *= overrunGrowth {
-			if taken, err = s.take(file, offset, min(length, file.Size-offset), window); err != nil {
-				return err
-			}
-			taken = taken || offset+length >= file.Size
+		if err := fork(s.group, func() error { return s.samplePlace(file, offset) }); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// samplePlace widens its window until a line starts inside it.
+func (s *sampler) samplePlace(file File, offset int64) error {
+	for length := int64(window); ; length *= overrunGrowth {
+		taken, err := s.take(file, offset, min(length, file.Size-offset), window)
+		if taken || err != nil || offset+length >= file.Size {
+			return err
+		}
+	}
 }
 
 var errEnough = errors.New("the sample is large enough")
