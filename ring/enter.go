@@ -1,0 +1,205 @@
+package ring
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/identity"
+	"github.com/starling/starling/ring/ledger"
+	"github.com/starling/starling/ring/placement"
+	"github.com/starling/starling/ring/routine"
+	"github.com/starling/starling/ring/transport"
+	"github.com/starling/starling/ring/wire"
+)
+
+const (
+	// rejoinInterval replaces Serf's own retries, which come every 30 s and stop after a day.
+	rejoinInterval = time.Second
+	visitTimeout   = 2 * time.Second
+)
+
+// card is what two peers show each other. Each then keeps the newer ring.
+type card struct {
+	Peer    identity.PeerID
+	Address identity.Address
+	Cluster identity.ClusterID
+	Shards  int
+	Ring    record
+}
+
+var (
+	cardMethod     = transport.Call[card, card]("ring.card")
+	callBackMethod = transport.Call[identity.Address, transport.None]("ring.callback")
+)
+
+func (n *Node) card() card {
+	return card{Peer: n.ID(), Address: n.Address(), Cluster: n.self.Cluster, Shards: n.self.Shards, Ring: n.View().record}
+}
+
+func (n *Node) serveCard(_ context.Context, theirs card) (card, error) {
+	var err error
+	if theirs.Cluster == n.self.Cluster {
+		err = n.adopt(theirs.Ring)
+	}
+	return n.card(), err
+}
+
+// visit trades cards with a peer, and starts gossiping with it if need be.
+func (n *Node) visit(ctx context.Context, to transport.Endpoint) (card, error) {
+	ctx, cancel := context.WithTimeout(ctx, visitTimeout)
+	defer cancel()
+	theirs, err := cardMethod.Do(ctx, to, n.card())
+	if err == nil {
+		err = n.adopt(theirs.Ring)
+	}
+	if err == nil && !n.gossip.Rumours()[theirs.Peer].Alive {
+		err = n.gossip.Join(theirs.Address)
+	}
+	return theirs, err
+}
+
+// visitAll returns the cards of those that answered, and the errors of the others.
+func (n *Node) visitAll(ctx context.Context, endpoints []transport.Endpoint) (cards []card, failures []error) {
+	var mu sync.Mutex
+	var visits sync.WaitGroup
+	for _, to := range endpoints {
+		visits.Go(func() {
+			theirs, err := n.visit(ctx, to)
+			mu.Lock()
+			defer mu.Unlock()
+			if err == nil {
+				cards = append(cards, theirs)
+			} else if !errors.Is(err, transport.ErrSelf) {
+				failures = append(failures, err)
+			}
+		})
+	}
+	visits.Wait()
+	return cards, failures
+}
+
+func (n *Node) seeds() []transport.Endpoint {
+	var seeds []transport.Endpoint
+	for _, seed := range n.config.Seeds {
+		seeds = append(seeds, n.Transport.At(seed))
+	}
+	return seeds
+}
+
+// Enter makes this peer a member, or finds the others again if it is one already. A member does not wait for a
+// majority, because after a power cut someone has to start first.
+func (n *Node) Enter(ctx context.Context) error {
+	hosts, failures := n.visitAll(ctx, n.seeds())
+	if i := slices.IndexFunc(failures, func(err error) bool { return errs.KindOf(err) == errs.Denied }); i >= 0 {
+		return failures[i]
+	}
+	n.work.Go(n.rejoin)
+	if n.View().index(n.ID()) >= 0 {
+		n.work.Go(func(ctx context.Context) { _ = n.enrol(ctx) }) // fails only when the node stops
+		return nil
+	}
+	if len(hosts) > 0 {
+		if _, err := callBackMethod.Do(ctx, n.Transport.At(hosts[0].Address), n.Address()); err != nil {
+			return err
+		}
+	}
+	return n.enrol(ctx)
+}
+
+// serveCallBack keeps a peer that others could not reach out of the ring, and tells it why.
+func (n *Node) serveCallBack(ctx context.Context, address identity.Address) (none transport.None, err error) {
+	caller := transport.Caller(ctx)
+	theirs, err := cardMethod.Do(ctx, n.Transport.At(address), card{})
+	if err == nil && theirs.Peer != caller {
+		err = errors.New("another peer answers there")
+	}
+	if err != nil {
+		return none, errs.Invalid.New("%s cannot reach this peer by TCP at its advertised address: %w; check --advertise and the firewall", n.Address(), err)
+	}
+	if err := n.gossip.Ping(caller, address); err != nil {
+		return none, errs.Invalid.New("%s reaches this peer at %s by TCP but not by UDP; open that port for both", n.Address(), address)
+	}
+	return none, nil
+}
+
+func (n *Node) asMember(id identity.PeerID, ring record) Member {
+	weight := placement.WeightFor(n.config.Capacity, ring.Standard)
+	return Member{Member: placement.Member{ID: id, Weight: weight, Zone: n.config.Zone}, Address: n.Address()}
+}
+
+// enrol brings this peer's entry in the ring up to date, trying until ctx ends, and tells the others.
+func (n *Node) enrol(ctx context.Context) error {
+	for {
+		var ring record
+		err := n.Ledger.Update(ctx, func(txn *ledger.Txn) error {
+			stored, err := n.Ledger.Get(ctx, ringKey)
+			if err != nil {
+				return err
+			}
+			if ring, err = wire.Decode[record](stored.Value); err != nil {
+				return err
+			}
+			me := n.asMember(n.ID(), ring)
+			switch i := ring.index(me.ID); {
+			case i < 0:
+				ring.Members = append(ring.Members, me)
+			case ring.Members[i] != me:
+				ring.Members[i] = me
+			default:
+				return nil
+			}
+			ring.Epoch++
+			txn.Require(ringKey, stored.Version)
+			txn.Put(ringKey, wire.Encode(ring))
+			return nil
+		})
+		if err == nil {
+			err = n.adopt(ring)
+		}
+		if err == nil {
+			n.visitAll(ctx, n.others(func(m Member) bool { return n.gossip.Rumours()[m.ID].Alive }))
+			return nil
+		}
+		if !routine.Wait(ctx, rejoinInterval, nil) {
+			return err
+		}
+		n.config.Log.Warn("waiting for a majority of the cluster", "error", err)
+	}
+}
+
+func (n *Node) others(include func(Member) bool) []transport.Endpoint {
+	var endpoints []transport.Endpoint
+	for _, member := range n.View().Members {
+		if member.ID != n.ID() && include(member) {
+			endpoints = append(endpoints, n.Transport.To(member.ID))
+		}
+	}
+	return endpoints
+}
+
+// rejoin keeps calling on members that gossip has lost, and on any peer that has seen a newer ring.
+func (n *Node) rejoin(ctx context.Context) {
+	for {
+		view := n.View()
+		endpoints := n.others(func(m Member) bool { return view.Health(m.ID) != Alive })
+		if len(view.Alive()) <= len(view.Members)/2 {
+			endpoints = append(endpoints, n.seeds()...)
+		}
+		for id, rumour := range n.gossip.Rumours() {
+			if rumour.Alive && Epoch(rumour.Epoch) > view.Epoch {
+				endpoints = append(endpoints, n.Transport.To(id))
+				break
+			}
+		}
+		if !n.leaving.Load() {
+			n.visitAll(ctx, endpoints)
+		}
+		if !routine.Wait(ctx, rejoinInterval, nil) {
+			return
+		}
+	}
+}

@@ -1,0 +1,84 @@
+package kv
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+)
+
+// OpenBadger opens or makes a database in dir.
+func OpenBadger(dir string, log *slog.Logger) (Store, error) {
+	db, err := badger.Open(badger.DefaultOptions(dir).
+		WithSyncWrites(true).
+		WithDetectConflicts(false).
+		// Small enough for an idle peer, and 15% of it is still above MaxTxnBytes.
+		WithMemTableSize(16 << 20).
+		WithNumMemtables(3).
+		WithNumCompactors(2).
+		// Every value is under Badger's threshold of 1 MiB, so the value log stays empty.
+		WithValueLogFileSize(16 << 20).
+		// Without compression the tables need no cache beside the operating system's.
+		WithCompression(options.None).
+		WithBlockCacheSize(0).
+		WithChecksumVerificationMode(options.OnBlockRead).
+		WithMetricsEnabled(false).
+		WithLogger(badgerLog{log}))
+	if err != nil {
+		return nil, fmt.Errorf("open the database: %w", err)
+	}
+	return badgerStore{db}, nil
+}
+
+type badgerStore struct{ db *badger.DB }
+
+func (s badgerStore) View() View   { return badgerTxn{s.db.NewTransaction(false)} }
+func (s badgerStore) Begin() Txn   { return badgerTxn{s.db.NewTransaction(true)} }
+func (s badgerStore) Close() error { return s.db.Close() }
+
+type badgerTxn struct{ *badger.Txn }
+
+func (t badgerTxn) Close() { t.Discard() }
+
+func (t badgerTxn) Get(key []byte) ([]byte, error) {
+	item, err := t.Txn.Get(key)
+	if errors.Is(err, badger.ErrKeyNotFound) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return item.ValueCopy(nil)
+}
+
+func (t badgerTxn) Scan(prefix, from []byte, visit func(key, value []byte) bool) error {
+	items := t.NewIterator(badger.IteratorOptions{Prefix: prefix})
+	defer items.Close()
+	if string(from) < string(prefix) {
+		from = prefix
+	}
+	more := true
+	for items.Seek(from); more && items.Valid(); items.Next() {
+		item := items.Item()
+		err := item.Value(func(value []byte) error {
+			more = visit(item.Key(), value)
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+type badgerLog struct{ log *slog.Logger }
+
+func line(format string, args []any) string { return strings.TrimSpace(fmt.Sprintf(format, args...)) }
+
+func (l badgerLog) Errorf(format string, args ...any)   { l.log.Error(line(format, args)) }
+func (l badgerLog) Warningf(format string, args ...any) { l.log.Warn(line(format, args)) }
+func (l badgerLog) Infof(format string, args ...any)    { l.log.Debug(line(format, args)) }
+func (l badgerLog) Debugf(string, ...any)               {}

@@ -1,0 +1,98 @@
+// Package placement decides where things belong, by consistent hashing. It does no I/O.
+//
+// Each member has as many points on a circle as its weight. A key's order is the members met going clockwise from
+// the key's hash, rearranged so that no zone has a second turn before every zone has had its first. The first
+// members in the order own the key; the rest stand in for them. Adding a member moves only the keys that it gains.
+package placement
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/starling/starling/ring/identity"
+)
+
+// Weight is a member's number of points.
+type Weight int
+
+const (
+	// StandardWeight keeps the shares of equal members within a few percent of each other.
+	StandardWeight Weight = 1024
+	// The bounds keep every member on the circle, and the circle of 50 members under 64 MiB.
+	minWeight Weight = 16
+	maxWeight Weight = 64 * StandardWeight
+)
+
+// WeightFor is the weight of a disk of the given capacity, where one of standard capacity has StandardWeight.
+func WeightFor(capacity, standard int64) Weight {
+	weight := Weight(float64(StandardWeight)*float64(capacity)/float64(max(standard, 1)) + 0.5)
+	return min(max(weight, minWeight), maxWeight)
+}
+
+// Zone names members that may fail together, such as a rack. Members with no zone share one.
+type Zone string
+
+// Member is what placement knows of a peer.
+type Member struct {
+	ID     identity.PeerID
+	Weight Weight
+	Zone   Zone
+}
+
+// Circle is immutable, and the same for the same members in any order.
+type Circle struct {
+	members []Member
+	points  []point
+}
+
+type point struct {
+	hash   uint64
+	member int32
+}
+
+// New lays out the points of the given members.
+func New(members []Member) *Circle {
+	c := &Circle{members: slices.SortedFunc(slices.Values(members), func(a, b Member) int { return cmp.Compare(a.ID, b.ID) })}
+	for i, member := range c.members {
+		name := []byte(member.ID)
+		for n := range member.Weight {
+			c.points = append(c.points, point{xxhash.Sum64(binary.BigEndian.AppendUint32(name, uint32(n))), int32(i)})
+		}
+	}
+	slices.SortFunc(c.points, func(a, b point) int {
+		return cmp.Or(cmp.Compare(a.hash, b.hash), cmp.Compare(a.member, b.member))
+	})
+	return c
+}
+
+// Order ranks every member for a key.
+func (c *Circle) Order(key []byte) []identity.PeerID {
+	start, _ := slices.BinarySearchFunc(c.points, xxhash.Sum64(key), func(p point, hash uint64) int {
+		return cmp.Compare(p.hash, hash)
+	})
+	type ranked struct {
+		id   identity.PeerID
+		turn int // how many members of its zone come before it
+	}
+	clockwise := make([]ranked, 0, len(c.members))
+	met := make([]bool, len(c.members))
+	turns := map[Zone]int{}
+	for step := 0; step < len(c.points) && len(clockwise) < len(c.members); step++ {
+		i := c.points[(start+step)%len(c.points)].member
+		if !met[i] {
+			met[i] = true
+			zone := c.members[i].Zone
+			clockwise = append(clockwise, ranked{c.members[i].ID, turns[zone]})
+			turns[zone]++
+		}
+	}
+	slices.SortStableFunc(clockwise, func(a, b ranked) int { return cmp.Compare(a.turn, b.turn) })
+	order := make([]identity.PeerID, len(clockwise))
+	for i, member := range clockwise {
+		order[i] = member.id
+	}
+	return order
+}

@@ -1,0 +1,110 @@
+package transport
+
+import (
+	"context"
+	"crypto/hmac"
+	"crypto/sha256"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/sec"
+
+	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/identity"
+	"github.com/starling/starling/ring/wire"
+)
+
+const (
+	protocolVersion = 1
+	// handshakeTimeout covers TCP's first two retransmissions of a lost SYN.
+	handshakeTimeout = 5 * time.Second
+	// maxHello bounds what a stranger can make a peer read.
+	maxHello = 4 << 10
+)
+
+// hello is the first message of each side. The dialer goes first, so a peer shows its proof only to members.
+type hello struct {
+	Version int
+	Proof   []byte
+	Cluster identity.ClusterID // empty for a client, and for a peer that has yet to join
+	Refusal *errs.Wire
+}
+
+// proof binds knowledge of the secret to the two ids that TLS has proved, and to a direction, so that it is
+// worthless on any other connection.
+func (n *Node) proof(prover, verifier identity.PeerID) []byte {
+	mac := hmac.New(sha256.New, n.proofKey)
+	fmt.Fprintf(mac, "%s proves to %s", prover, verifier)
+	return mac.Sum(nil)
+}
+
+func (n *Node) hello(remote identity.PeerID) hello {
+	return hello{Version: protocolVersion, Proof: n.proof(n.id, remote), Cluster: n.cluster}
+}
+
+func (n *Node) check(theirs hello, remote identity.PeerID) error {
+	switch {
+	case theirs.Refusal != nil:
+		return theirs.Refusal.Err()
+	case theirs.Version != protocolVersion:
+		return errs.Denied.New("protocol versions %d and %d do not match", theirs.Version, protocolVersion)
+	case remote == n.id || !hmac.Equal(theirs.Proof, n.proof(remote, n.id)):
+		return errs.Denied.New("wrong cluster secret")
+	case theirs.Cluster != "" && n.cluster != "" && theirs.Cluster != n.cluster:
+		return errs.Denied.New("the two peers belong to different clusters")
+	}
+	return nil
+}
+
+func readHello(conn net.Conn) (hello, error) {
+	data, err := wire.ReadFrame(conn, maxHello)
+	if err != nil {
+		return hello{}, err
+	}
+	return wire.Decode[hello](data)
+}
+
+func remoteID(conn sec.SecureConn) identity.PeerID {
+	return identity.PeerID(conn.RemotePeer().String())
+}
+
+// greet is the dialer's half of the handshake. With an empty want, any member may answer.
+func (n *Node) greet(ctx context.Context, raw net.Conn, want identity.PeerID) (sec.SecureConn, error) {
+	conn, err := n.tls.SecureOutbound(ctx, raw, "")
+	if err != nil {
+		return nil, fmt.Errorf("no Starling peer answers there: %w", err)
+	}
+	remote := remoteID(conn)
+	if remote == n.id {
+		return nil, ErrSelf
+	}
+	if want != "" && remote != want {
+		return nil, fmt.Errorf("peer %s has that address now, not %s", remote.Short(), want.Short())
+	}
+	if err := wire.Write(conn, n.hello(remote)); err != nil {
+		return nil, err
+	}
+	theirs, err := readHello(conn)
+	if err != nil {
+		return nil, err
+	}
+	return conn, n.check(theirs, remote)
+}
+
+// admit is the listener's half of the handshake.
+func (n *Node) admit(ctx context.Context, raw net.Conn) (sec.SecureConn, error) {
+	conn, err := n.tls.SecureInbound(ctx, raw, "")
+	if err != nil {
+		return nil, err
+	}
+	theirs, err := readHello(conn)
+	if err != nil {
+		return nil, err
+	}
+	if refusal := n.check(theirs, remoteID(conn)); refusal != nil {
+		_ = wire.Write(conn, hello{Refusal: errs.ToWire(refusal)}) // a courtesy: the connection ends either way
+		return nil, refusal
+	}
+	return conn, wire.Write(conn, n.hello(remoteID(conn)))
+}

@@ -1,0 +1,97 @@
+package ring
+
+import (
+	"slices"
+
+	"github.com/starling/starling/ring/consensus"
+	"github.com/starling/starling/ring/identity"
+	"github.com/starling/starling/ring/placement"
+)
+
+// Epoch counts the changes of the ring.
+type Epoch uint64
+
+// Member is a peer's entry in the ring.
+type Member struct {
+	placement.Member
+	Address identity.Address
+}
+
+// record is the ring as the ledger holds it.
+type record struct {
+	Epoch   Epoch
+	Members []Member // in the order of joining
+	// Standard is the capacity that has the standard weight: the founder's.
+	Standard int64
+}
+
+func (r record) index(id identity.PeerID) int {
+	return slices.IndexFunc(r.Members, func(m Member) bool { return m.ID == id })
+}
+
+func (r record) circle() *placement.Circle {
+	members := make([]placement.Member, len(r.Members))
+	for i, member := range r.Members {
+		members[i] = member.Member
+	}
+	return placement.New(members)
+}
+
+// Health is what gossip says of a member.
+type Health = consensus.Health
+
+// The states of health.
+const (
+	Alive  = consensus.Alive
+	Silent = consensus.Silent
+	Gone   = consensus.Gone
+)
+
+// View is one epoch of the ring with the health of its members at one moment. It never changes.
+type View struct {
+	record
+	health map[identity.PeerID]Health
+	circle *placement.Circle
+	shards []consensus.Candidates
+}
+
+// Health is Gone for a peer that is not a member.
+func (v *View) Health(id identity.PeerID) Health {
+	if health, member := v.health[id]; member {
+		return health
+	}
+	return Gone
+}
+
+// Alive lists the live members in the order of joining.
+func (v *View) Alive() []identity.PeerID {
+	var alive []identity.PeerID
+	for _, member := range v.Members {
+		if v.health[member.ID] == Alive {
+			alive = append(alive, member.ID)
+		}
+	}
+	return alive
+}
+
+// Order ranks all members for a key, whatever their health.
+func (v *View) Order(key []byte) []identity.PeerID { return v.circle.Order(key) }
+
+// LiveOrder is Order without the members that are not alive.
+func (v *View) LiveOrder(key []byte) []identity.PeerID {
+	return slices.DeleteFunc(v.Order(key), func(id identity.PeerID) bool { return v.health[id] != Alive })
+}
+
+// Quorum is how many peers a shard of the ledger needs.
+func (v *View) Quorum() int { return consensus.Voters(len(v.Members))/2 + 1 }
+
+func newView(ring record, circle *placement.Circle, health map[identity.PeerID]Health, shards int) *View {
+	v := &View{record: ring, health: health, circle: circle, shards: make([]consensus.Candidates, shards)}
+	for shard := range v.shards {
+		v.shards[shard].Epoch = uint64(ring.Epoch)
+		for _, id := range circle.Order([]byte{'s', byte(shard)}) {
+			v.shards[shard].Ranked = append(v.shards[shard].Ranked, consensus.Candidate{Peer: id, Health: health[id]})
+		}
+	}
+	return v
+}

@@ -1,0 +1,110 @@
+package ring
+
+import (
+	"context"
+	"maps"
+	"time"
+
+	"github.com/starling/starling/ring/identity"
+	"github.com/starling/starling/ring/kv"
+	"github.com/starling/starling/ring/placement"
+	"github.com/starling/starling/ring/routine"
+	"github.com/starling/starling/ring/wire"
+)
+
+// watchInterval is how late a Silent member may be declared Gone.
+const watchInterval = 250 * time.Millisecond
+
+// watch keeps the view in step with gossip.
+func (n *Node) watch(ctx context.Context) {
+	for {
+		news := n.gossip.Changed()
+		n.refresh()
+		if !routine.Wait(ctx, watchInterval, news) {
+			return
+		}
+	}
+}
+
+// announce gossips each new epoch.
+func (n *Node) announce(ctx context.Context) {
+	for announced := Epoch(0); ctx.Err() == nil; {
+		changed := n.Changed()
+		if epoch := n.View().Epoch; epoch != announced {
+			announced = epoch
+			if err := n.gossip.Announce(uint64(epoch)); err != nil {
+				n.config.Log.Debug("the epoch will spread slowly", "error", err)
+			}
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (n *Node) refresh() {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	view := n.View()
+	n.publish(view.record, view.circle)
+}
+
+// adopt moves on to a ring that has been committed, if it is newer. The copy on disk tells a restarted peer
+// where the others were.
+func (n *Node) adopt(ring record) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if ring.Epoch <= n.View().Epoch {
+		return nil
+	}
+	err := kv.Update(n.config.Store, func(txn kv.Txn) error { return txn.Set(cachedRingKey, wire.Encode(ring)) })
+	if err == nil {
+		n.publish(ring, ring.circle())
+	}
+	return err
+}
+
+// publish makes a new view if the ring or anyone's health has changed.
+func (n *Node) publish(ring record, circle *placement.Circle) {
+	rumours := n.gossip.Rumours()
+	health := map[identity.PeerID]Health{}
+	for _, member := range ring.Members {
+		rumour, address := rumours[member.ID], member.Address
+		switch {
+		case member.ID == n.ID() && n.leaving.Load():
+			health[member.ID] = Silent
+		case member.ID == n.ID():
+			health[member.ID], address = Alive, n.Address()
+		case rumour.Alive:
+			health[member.ID], address = Alive, rumour.Address
+		case min(time.Since(n.started), time.Since(rumour.Since)) < n.config.GoneAfter:
+			health[member.ID] = Silent
+		default:
+			health[member.ID] = Gone
+		}
+		n.Transport.SetAddress(member.ID, address)
+	}
+	for id, rumour := range rumours {
+		if _, member := health[id]; !member {
+			n.Transport.SetAddress(id, rumour.Address) // it is joining, or has joined a newer ring than ours
+		}
+	}
+	old := n.View()
+	if old != nil && old.Epoch == ring.Epoch && maps.Equal(old.health, health) {
+		return
+	}
+	n.view.Store(newView(ring, circle, health, n.self.Shards))
+	n.changed.Notify()
+	for id, now := range health {
+		if old == nil || id == n.ID() || (old.Health(id) == Alive) == (now == Alive) {
+			continue
+		}
+		if now == Alive {
+			n.config.Log.Info("peer is alive", "peer", n.Transport.Address(id))
+		} else {
+			n.config.Log.Warn("peer has fallen silent", "peer", n.Transport.Address(id))
+			n.Transport.Disconnect(id)
+		}
+	}
+}
