@@ -26,7 +26,7 @@ type Job struct {
 	// Format appends a record of the job's output to dst. The default is [AppendLine].
 	Format func(dst, key, value []byte) []byte
 	// BytesPerReducer is how much input calls for one more reducer, where the spec gives no number.
-	// The default is 256 MiB.
+	// The default is 128 MiB.
 	BytesPerReducer int64
 }
 

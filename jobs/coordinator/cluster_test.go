@@ -31,6 +31,7 @@ type cluster struct {
 	t        *testing.T
 	dir      string
 	registry jobs.Registry
+	output   storage.Output
 	workers  map[task.WorkerID]*worker.Worker
 
 	// beforeRun may fail a call to a worker, and tap may come between a fetch and its reader.
@@ -47,7 +48,7 @@ type cluster struct {
 
 func newCluster(t *testing.T, size int, registry jobs.Registry) *cluster {
 	c := &cluster{
-		t: t, dir: t.TempDir(), registry: registry, workers: map[task.WorkerID]*worker.Worker{},
+		t: t, dir: t.TempDir(), registry: registry, output: local.Files{}, workers: map[task.WorkerID]*worker.Worker{},
 		beforeRun: func(context.Context, task.WorkerID, task.Assignment) error { return nil },
 		tap:       func(w io.Writer) io.Writer { return w },
 		changed:   make(chan struct{}, 1), recorded: make(chan struct{}, 1),
@@ -88,7 +89,7 @@ func signal(news chan struct{}) {
 }
 
 func (c *cluster) config(term task.Term) coordinator.Config {
-	return coordinator.Config{Lease: task.Lease{Job: "job", Term: term}, Workers: c, Output: local.Files{}, Journal: c}
+	return coordinator.Config{Lease: task.Lease{Job: "job", Term: term}, Workers: c, Output: c.output, Journal: c}
 }
 
 // submit plans the named job on a file that holds text.

@@ -15,7 +15,9 @@ import (
 	"github.com/starling/starling/jobs"
 	"github.com/starling/starling/jobs/builtin"
 	"github.com/starling/starling/jobs/coordinator"
+	"github.com/starling/starling/jobs/local"
 	"github.com/starling/starling/jobs/plan"
+	"github.com/starling/starling/jobs/storage"
 	"github.com/starling/starling/jobs/task"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/wire"
@@ -155,6 +157,28 @@ func TestSuccessorResumes(t *testing.T) {
 	status := c.wantSorted(coordinator.Resume(c.config(2), saved, c.winners))
 	if status.Maps.Attempts != 3 || status.Reduces.Attempts != 6 || status.Counters.InputRecords != 8000 {
 		t.Errorf("finished work was not kept: %+v", status)
+	}
+}
+
+// unsure loses the first request to publish.
+type unsure struct {
+	local.Files
+	calls *int
+}
+
+func (u unsure) Publish(ctx context.Context, staging task.Staging, spec jobs.Spec, parts []storage.Part) error {
+	if *u.calls++; *u.calls == 1 {
+		return errs.Unknown
+	}
+	return u.Files.Publish(ctx, staging, spec, parts)
+}
+
+func TestPublishIsTriedAgain(t *testing.T) {
+	c := newCluster(t, 3, builtin.Registry())
+	calls := 0
+	c.output = unsure{calls: &calls}
+	if c.wantSorted(c.submit("sort", shuffled)); calls != 2 {
+		t.Errorf("%d calls", calls)
 	}
 }
 

@@ -21,7 +21,7 @@ import (
 )
 
 // defaultBytesPerReducer suits a job whose combiner shrinks its data.
-const defaultBytesPerReducer = 256 << 20
+const defaultBytesPerReducer = 128 << 20
 
 // Plan is all that a coordinator needs to run a job. It can be encoded, and never changes.
 type Plan struct {

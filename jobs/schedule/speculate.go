@@ -57,7 +57,7 @@ func (p *placer) slow(t, typical *taskState) bool {
 		return false
 	}
 	a := t.running[0]
-	size := float64(max(t.bytes, a.progress.Total)) / float64(max(typical.bytes, typical.winner.Counters.ShuffleBytes, 1))
+	size := float64(max(t.bytes, a.progress.Done, a.progress.Total)) / float64(max(typical.bytes, typical.winner.Counters.ShuffleBytes, 1))
 	expected := typical.took.Seconds() * max(size, 1)
 	elapsed, done := p.now.Sub(a.started).Seconds(), a.fraction()
 	return elapsed > slowdown*expected && elapsed*(1-done) > expected*done

@@ -6,18 +6,26 @@ import (
 	"github.com/starling/starling/jobs/internal/memory"
 )
 
-// growth is large because moving keys costs a miss each, and small enough that a table stays near its keys' size.
-const growth = 4
+// A small table is kept sparse and grows fast, as a key away from its home costs a mispredicted branch. A large one
+// is kept dense and grows slowly, as its cost is cache misses and fresh pages, and its common keys found homes early.
+const (
+	sparseSlots = 1 << 16
+	doubleSlots = 1 << 20
+)
 
 func (t *Table) makeRoom() {
 	size := len(t.slots.Items)
+	grown := 4 * size
+	if size >= doubleSlots {
+		grown = 2 * size
+	}
 	switch {
 	case size == t.maxSlots || t.maxKeys == 0:
 		t.Drain()
-	case size*growth > t.maxSlots/2: // The old slots and the new are held together for a moment.
+	case grown > t.maxSlots/2: // The old slots and the new are held together for a moment.
 		t.resize(t.maxSlots)
 	default:
-		t.resize(size * growth)
+		t.resize(grown)
 	}
 }
 
@@ -43,10 +51,9 @@ func (t *Table) resize(size int) {
 	}
 }
 
-// setMaxKeys keeps the table sparse while it can grow, as a key away from its home costs a mispredicted branch.
 func (t *Table) setMaxKeys() {
 	size := len(t.slots.Items)
-	if t.maxKeys = size / 3; size == t.maxSlots {
+	if t.maxKeys = size / 4; size > sparseSlots || size == t.maxSlots {
 		t.maxKeys = size / 4 * 3
 	}
 }

@@ -13,8 +13,9 @@ import (
 )
 
 const (
-	// batchSize is how many keys are looked up together, so that their cache misses overlap.
-	batchSize = 64
+	// batchSize is how many keys are looked up together, so that their cache misses overlap. Most keys are
+	// common and do not miss, so it takes this many to keep the memory busy.
+	batchSize = 256
 	// maxInline is the longest key that is kept in its slot, where matching it costs no second miss.
 	maxInline = 16
 	slotSize  = 24
@@ -89,7 +90,8 @@ type probe struct {
 
 func (t *Table) countBatch(text []byte, bounds []uint32) {
 	var batch [batchSize]probe
-	probes := batch[:len(bounds)/2]
+	var homes [batchSize]*slot
+	probes, slots := batch[:len(bounds)/2], t.slots.Items
 	for i := range probes {
 		start, end := int(bounds[2*i]), int(bounds[2*i+1])
 		p := &probes[i]
@@ -102,20 +104,20 @@ func (t *Table) countBatch(text []byte, bounds []uint32) {
 			p.slot = slotOf(text[start:end])
 		}
 		p.index = t.home(p.low, p.high)
+		homes[i] = &slots[p.index]
 	}
 
-	slots := t.slots.Items
+	// The fewer instructions between these loads, the more of them the processor has under way at once.
 	var sink uint64
-	for i := range probes {
-		s := &slots[probes[i].index]
-		sink += s.low + s.state
+	for rest := homes[:len(probes)]; len(rest) >= 4; rest = rest[4:] {
+		sink += rest[0].low + rest[0].state + rest[1].low + rest[1].state + rest[2].low + rest[2].state + rest[3].low + rest[3].state
 	}
 	t.sink = sink
 
 	for i := range probes {
 		p := &probes[i]
 		// A long key never matches here: high is zero in its probe, and holds a length in its slot.
-		if s := &slots[p.index]; (s.low^p.low)|(s.high^p.high)|(s.state&tagMask^p.state) == 0 {
+		if s := homes[i]; (s.low^p.low)|(s.high^p.high)|(s.state&tagMask^p.state) == 0 {
 			s.state += one
 		} else {
 			t.insert(p, text[bounds[2*i]:bounds[2*i+1]])
