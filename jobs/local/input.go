@@ -88,8 +88,7 @@ func (Files) List(ctx context.Context, dir string) ([]storage.Entry, error) {
 
 // Open implements storage.Input. A local file cannot be pinned: it is read up to the size that it was listed with.
 func (Files) Open(_ context.Context, ref task.FileRef, offset, length int64) (storage.Reader, error) {
-	// O_NONBLOCK means nothing to a file, but saves the runtime four system calls, which shows on many small ones.
-	file, err := os.OpenFile(string(ref), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	file, err := os.Open(string(ref))
 	if err != nil {
 		return nil, classify(err)
 	}
