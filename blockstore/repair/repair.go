@@ -1,0 +1,205 @@
+// Package repair keeps each block on the peers that the ring picks for it, and nowhere else.
+//
+// It has no coordinator. Each peer looks at its own blocks: new ones soon after they arrive, and all of them when
+// the ring or anyone's health changes. It deletes those that the ledger no longer needs, offers the others to
+// peers that should have them and do not, and drops its own copy once it is surplus.
+//
+// A copy is surplus when as many peers as the block needs, all ranked before this one, confirm a sound copy under
+// this peer's epoch. Within an epoch the ranking is total, so the first holders never drop. Across epochs, a peer
+// confirms and drops under one lock and only in its current epoch, so two peers cannot each drop on the other's word.
+package repair
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/time/rate"
+
+	"github.com/starling/starling/blockstore/block"
+	"github.com/starling/starling/blockstore/copies"
+	"github.com/starling/starling/blockstore/shelf"
+	"github.com/starling/starling/blockstore/writes"
+	"github.com/starling/starling/ring"
+	"github.com/starling/starling/ring/identity"
+	"github.com/starling/starling/ring/routine"
+)
+
+const (
+	// batchSize is how many blocks share one call to each peer and to each ledger shard.
+	batchSize = 1024
+	// gatherPause lets the other copies of a new block land, and new blocks gather into a batch.
+	gatherPause = 200 * time.Millisecond
+	// A pass is repeated after retryPause while it finds work, after shortPause while blocks lack copies that
+	// nobody can take, and otherwise after idlePause, for deletions that this peer was not told of.
+	retryPause = 500 * time.Millisecond
+	shortPause = 30 * time.Second
+	idlePause  = 15 * time.Minute
+	// restFactor keeps passes that move nothing to a fifth of a peer's time.
+	restFactor = 4
+)
+
+// Config is what Start needs.
+type Config struct {
+	Node   *ring.Node
+	Shelf  *shelf.Shelf
+	Copies *copies.Copies
+	Writes *writes.Writes
+	// Rate limits the bytes per second that this peer takes in for repair, and ScrubRate those that it re-reads.
+	Rate, ScrubRate int64
+	Log             *slog.Logger
+}
+
+// Status is what a peer last found about its blocks.
+type Status struct {
+	// Epoch and Alive are the view that it found them in.
+	Epoch ring.Epoch
+	Alive []identity.PeerID
+	// UnderReplicated counts each block on only one of its holders, so the peers' counts add up.
+	UnderReplicated int
+	// Pending counts the blocks that had to be copied or dropped.
+	Pending int
+	// Settled is set if there is nothing that this peer has yet to do or to look at.
+	Settled bool
+}
+
+// Repairer is one peer's part in repair.
+type Repairer struct {
+	Config
+	work    *routine.Group
+	limiter *rate.Limiter
+	// epochGuard is held to confirm copies and to drop them.
+	epochGuard sync.Mutex
+
+	mu       sync.Mutex
+	passed   *ring.View // of the last whole pass
+	findings tally
+	busy     bool
+}
+
+type tally struct{ short, pending, moved int }
+
+// Start repairs and scrubs until Stop.
+func Start(config Config) *Repairer {
+	r := &Repairer{Config: config, work: routine.NewGroup(), limiter: rate.NewLimiter(rate.Limit(config.Rate), block.MaxBlockSize)}
+	r.limiter.AllowN(time.Now(), block.MaxBlockSize) // the burst is only there to admit any block
+	r.handle()
+	r.work.Go(r.run)
+	r.work.Go(r.scrub)
+	return r
+}
+
+// Stop waits for background work to end.
+func (r *Repairer) Stop() { r.work.Stop() }
+
+// Status never blocks.
+func (r *Repairer) Status() Status {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	status := Status{UnderReplicated: r.findings.short, Pending: r.findings.pending}
+	if r.passed != nil {
+		status.Epoch, status.Alive = r.passed.Epoch, r.passed.Alive()
+		status.Settled = r.passed == r.Node.View() && r.findings.pending == 0 && !r.busy && r.Shelf.Quiet()
+	}
+	return status
+}
+
+func (r *Repairer) update(change func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	change()
+}
+
+func (r *Repairer) run(ctx context.Context) {
+	var passed *ring.View
+	var due, earliest time.Time // of the next whole pass
+	for {
+		changed, view := r.Node.Changed(), r.Node.View()
+		var news shelf.News
+		r.update(func() { r.busy, news = true, r.Shelf.TakeNews() })
+		if !r.follow(ctx, view, news) && due.After(earliest) {
+			due = earliest
+			r.update(func() { r.findings.pending++ })
+		}
+		if view != passed || !time.Now().Before(due) {
+			passed = view
+			rest, next := r.pass(ctx, view)
+			earliest, due = time.Now().Add(rest), time.Now().Add(max(rest, next))
+		}
+		r.update(func() { r.busy = false })
+
+		timer := time.NewTimer(time.Until(due))
+		select {
+		case <-ctx.Done():
+		case <-changed:
+		case <-timer.C:
+		case <-r.Shelf.HasNews():
+		}
+		timer.Stop()
+		if !routine.Wait(ctx, gatherPause, nil) {
+			return
+		}
+	}
+}
+
+// follow looks at the blocks in the news, and reports whether all is well with them.
+func (r *Repairer) follow(ctx context.Context, view *ring.View, news shelf.News) bool {
+	well := !news.Overflow
+	for _, b := range news.Suspects {
+		r.verify(b)
+	}
+	for batch := range slices.Chunk(news.Changed, batchSize) {
+		found, err := r.mend(ctx, view, batch, false)
+		well = well && err == nil && found == tally{}
+	}
+	return well
+}
+
+// pass looks at every block. It returns how long to rest at least, and when to look again at the latest.
+func (r *Repairer) pass(ctx context.Context, view *ring.View) (rest, next time.Duration) {
+	began := time.Now()
+	// The first sweep counts, and copies only the blocks that are down to one copy.
+	found, err := r.sweep(ctx, view, false)
+	rest = max(retryPause, restFactor*time.Since(began))
+	if err != nil {
+		r.Log.Debug("a repair pass was cut short", "error", err)
+		r.update(func() { r.findings.pending++ })
+		return retryPause, 0
+	}
+	r.update(func() { r.passed, r.findings = view, found })
+	switch {
+	case found.pending > 0:
+		if done, _ := r.sweep(ctx, view, true); done.moved+found.moved > 0 { // the next pass finds what is left
+			r.Log.Info("moved blocks to follow the ring", "blocks", done.moved+found.moved)
+			return 0, 0
+		}
+		return rest, 0
+	case found.short > 0:
+		return rest, shortPause
+	default:
+		return rest, idlePause
+	}
+}
+
+func (r *Repairer) sweep(ctx context.Context, view *ring.View, everything bool) (total tally, err error) {
+	for after := (*block.ID)(nil); ; {
+		if r.Node.View() != view {
+			return total, errViewChanged
+		}
+		batch, err := r.Shelf.List(nil, after, batchSize)
+		if len(batch) == 0 {
+			return total, err
+		}
+		after = &batch[len(batch)-1].ID
+		found, err := r.mend(ctx, view, batch, everything)
+		if err != nil {
+			return total, err
+		}
+		total = tally{total.short + found.short, total.pending + found.pending, total.moved + found.moved}
+	}
+}
+
+var errViewChanged = errors.New("the ring or a peer's health changed")

@@ -1,0 +1,91 @@
+package repair
+
+import (
+	"cmp"
+	"context"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/starling/starling/blockstore/block"
+	"github.com/starling/starling/blockstore/shelf"
+	"github.com/starling/starling/ring"
+	"github.com/starling/starling/ring/transport"
+)
+
+// fetchesAtOnce lets small blocks share syncs. The rate limit keeps large ones from running together.
+const fetchesAtOnce = 16
+
+type stock struct {
+	States []shelf.State
+	Free   int64
+}
+
+type confirmRequest struct {
+	Epoch  ring.Epoch
+	Blocks []block.Info
+}
+
+var (
+	stockMethod   = transport.Call[[]block.ID, stock]("repair.stock")
+	offerMethod   = transport.Call[[]block.Info, int]("repair.offer")
+	confirmMethod = transport.Call[confirmRequest, []shelf.State]("repair.confirm")
+)
+
+func (r *Repairer) handle() {
+	stockMethod.Handle(r.Node.Transport, r.serveStock)
+	offerMethod.Handle(r.Node.Transport, r.serveOffer)
+	confirmMethod.Handle(r.Node.Transport, r.serveConfirm)
+}
+
+func (r *Repairer) serveStock(_ context.Context, ids []block.ID) (stock, error) {
+	space, err := r.Shelf.Space()
+	if err != nil {
+		return stock{}, err
+	}
+	states, err := r.Shelf.States(ids...)
+	return stock{States: states, Free: space.Free}, err
+}
+
+// serveOffer fetches the blocks that this peer still lacks, and returns how many it got.
+func (r *Repairer) serveOffer(ctx context.Context, blocks []block.Info) (int, error) {
+	var taken atomic.Int64
+	var fetches errgroup.Group
+	fetches.SetLimit(fetchesAtOnce)
+	for _, b := range blocks {
+		fetches.Go(func() error {
+			already, done := r.Shelf.Expect(b.ID) // every holder makes the same offer
+			defer done()
+			states, err := r.Shelf.States(b.ID)
+			if already || err != nil || states[0] == shelf.Sound {
+				return err
+			}
+			if err := r.limiter.WaitN(ctx, int(b.Size)); err != nil {
+				return err
+			}
+			if err = r.Copies.Fetch(ctx, b); err == nil {
+				taken.Add(1)
+			}
+			return err
+		})
+	}
+	err := fetches.Wait()
+	if taken.Load() > 0 {
+		err = nil // the rest are offered again
+	}
+	return int(taken.Load()), err
+}
+
+// serveConfirm re-reads each block, because the caller is about to delete a copy on the strength of it.
+func (r *Repairer) serveConfirm(ctx context.Context, request confirmRequest) (states []shelf.State, err error) {
+	for _, b := range request.Blocks {
+		if _, err := r.Shelf.Verify(b); err != nil || ctx.Err() != nil {
+			return nil, cmp.Or(err, ctx.Err())
+		}
+	}
+	err = r.inEpoch(request.Epoch, func() (err error) {
+		states, err = r.Shelf.States(idsOf(request.Blocks)...)
+		return err
+	})
+	return states, err
+}

@@ -1,0 +1,246 @@
+// Package shelf holds one peer's blocks.
+//
+// The index, in the peer's database, says which blocks the peer has. A small block lies beside its entry. A large
+// one is a file that is synced and renamed into place before its entry is written, and removed after its entry is.
+// So a crash can leave a file with no entry, which Tidy removes, but never an entry with no file.
+package shelf
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"sync"
+	"syscall"
+
+	"github.com/starling/starling/blockstore/block"
+	"github.com/starling/starling/blockstore/disk"
+	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/kv"
+	"github.com/starling/starling/ring/wire"
+)
+
+const (
+	blocksDir   = "blocks"
+	arrivingDir = "arriving"
+)
+
+// State is what a peer has of a block.
+type State uint8
+
+// The states.
+const (
+	Missing  State = iota
+	Sound          // as far as anyone has looked
+	Damaged        // kept until a sound copy replaces it, because its other chunks may be needed
+	Arriving       // being stored
+)
+
+type entry struct {
+	_       struct{} `cbor:",toarray"`
+	Info    block.Info
+	Damaged bool
+}
+
+// Shelf is safe for concurrent use.
+type Shelf struct {
+	store kv.Store
+	disk  disk.Disk
+	// placing is held while a large block's file and entry disagree, and exclusively to remove or condemn blocks.
+	placing sync.RWMutex
+
+	mu       sync.Mutex
+	arriving map[block.ID]int
+	news     News
+	wake     chan struct{}
+}
+
+// Open clears away the blocks that were arriving when the peer last stopped.
+func Open(store kv.Store, d disk.Disk) (*Shelf, error) {
+	s := &Shelf{store: store, disk: d, arriving: map[block.ID]int{}, wake: make(chan struct{}, 1)}
+	return s, d.Remove(arrivingDir)
+}
+
+func indexKey(id block.ID) []byte { return append([]byte{kv.SpaceBlockIndex}, id.Key()...) }
+func dataKey(id block.ID) []byte  { return append([]byte{kv.SpaceBlockData}, id.Key()...) }
+
+// fileName spreads files over 256 directories by a random byte of the write's id.
+func fileName(id block.ID) string {
+	name := id.String()
+	return path.Join(blocksDir, name[2:4], name)
+}
+
+// Space reports the room that is left for blocks.
+func (s *Shelf) Space() (disk.Space, error) { return s.disk.Space() }
+
+// Room fails with errs.NoSpace unless size more bytes fit.
+func (s *Shelf) Room(size int64) error { return disk.Room(s.disk, size) }
+
+// States says what the peer has of each block.
+func (s *Shelf) States(ids ...block.ID) ([]State, error) {
+	states := make([]State, len(ids))
+	s.mu.Lock()
+	for i, id := range ids {
+		if s.arriving[id] > 0 {
+			states[i] = Arriving
+		}
+	}
+	s.mu.Unlock()
+	view := s.store.View()
+	defer view.Close()
+	for i, id := range ids {
+		e, found, err := kv.Load[entry](view, indexKey(id))
+		switch {
+		case err != nil:
+			return nil, err
+		case found && !e.Damaged:
+			states[i] = Sound
+		case found && states[i] != Arriving:
+			states[i] = Damaged
+		}
+	}
+	return states, nil
+}
+
+// List returns up to limit blocks whose keys start with prefix, in order, after the given one if that is not nil.
+func (s *Shelf) List(prefix []byte, after *block.ID, limit int) (blocks []block.Info, err error) {
+	var from []byte
+	if after != nil {
+		from = append(indexKey(*after), 0)
+	}
+	view := s.store.View()
+	defer view.Close()
+	err = kv.Each(view, append([]byte{kv.SpaceBlockIndex}, prefix...), from, func(_ []byte, e entry) bool {
+		blocks = append(blocks, e.Info)
+		return len(blocks) < limit
+	})
+	return blocks, err
+}
+
+// Frames returns a block's frames from one chunk up to another, unverified. It fails with errs.NotFound if the
+// peer has no copy.
+func (s *Shelf) Frames(b block.Info, from, to int64) (io.ReadCloser, error) {
+	if b.Small() {
+		view := s.store.View()
+		defer view.Close()
+		frame, err := view.Get(dataKey(b.ID))
+		if frame == nil {
+			return nil, cmp.Or(err, errNoCopy)
+		}
+		return io.NopCloser(bytes.NewReader(frame)), nil
+	}
+	file, err := s.disk.Open(fileName(b.ID))
+	if errors.Is(err, fs.ErrNotExist) {
+		if states, err := s.States(b.ID); err == nil && states[0] == Sound {
+			s.Suspect(b)
+		}
+		return nil, errNoCopy
+	}
+	if err != nil {
+		return nil, err
+	}
+	return struct {
+		io.Reader
+		io.Closer
+	}{io.NewSectionReader(file, from*block.FrameSize, (to-from)*block.FrameSize), file}, nil
+}
+
+var errNoCopy = errs.NotFound.New("it has no copy")
+
+// Verify reads a whole block, and marks it Damaged if that fails.
+func (s *Shelf) Verify(b block.Info) (State, error) {
+	err := s.readThrough(b)
+	if err == nil {
+		return Sound, nil
+	}
+	if errors.Is(err, syscall.EMFILE) || errors.Is(err, syscall.ENFILE) {
+		return Missing, err // says nothing of the block
+	}
+	s.placing.Lock()
+	defer s.placing.Unlock()
+	state := Missing
+	err = kv.Update(s.store, func(txn kv.Txn) error {
+		e, found, err := kv.Load[entry](txn, indexKey(b.ID))
+		if !found {
+			return err
+		}
+		state, e.Damaged = Damaged, true
+		return txn.Set(indexKey(b.ID), wire.Encode(e))
+	})
+	if state == Damaged {
+		s.report(func(n *News) { n.Changed = append(n.Changed, b) })
+	}
+	return state, err
+}
+
+func (s *Shelf) readThrough(b block.Info) error {
+	frames, err := s.Frames(b, 0, block.Chunks(b.Size))
+	if err != nil {
+		return err
+	}
+	defer frames.Close()
+	size, err := copyFrames(io.Discard, frames, b.ID)
+	if err == nil && size != b.Size {
+		return errs.Corrupt.New("block %s has %d of its %d bytes", b.ID, size, b.Size)
+	}
+	return err
+}
+
+// Drop deletes blocks, of which there may be a few thousand. One that is not there is no error.
+func (s *Shelf) Drop(blocks []block.Info) error {
+	if len(blocks) == 0 {
+		return nil
+	}
+	s.placing.Lock()
+	defer s.placing.Unlock()
+	err := kv.Update(s.store, func(txn kv.Txn) (err error) {
+		for _, b := range blocks {
+			if err = errors.Join(err, txn.Delete(indexKey(b.ID))); b.Small() {
+				err = errors.Join(err, txn.Delete(dataKey(b.ID)))
+			}
+		}
+		return err
+	})
+	for _, b := range blocks {
+		if !b.Small() && err == nil {
+			err = s.disk.Remove(fileName(b.ID))
+		}
+	}
+	return err
+}
+
+// Tidy removes the files that have no entry.
+func (s *Shelf) Tidy() error {
+	dirs, err := s.disk.List(blocksDir)
+	for i := 0; i < len(dirs) && err == nil; i++ {
+		err = s.tidy(path.Join(blocksDir, dirs[i]))
+	}
+	return err
+}
+
+func (s *Shelf) tidy(dir string) error {
+	s.placing.Lock()
+	defer s.placing.Unlock()
+	names, err := s.disk.List(dir)
+	if err != nil {
+		return err
+	}
+	view := s.store.View()
+	defer view.Close()
+	for _, name := range names {
+		id, ours := block.ParseID(name)
+		if !ours {
+			continue
+		}
+		stored, err := view.Get(indexKey(id))
+		if stored == nil && err == nil {
+			err = s.disk.Remove(path.Join(dir, name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
