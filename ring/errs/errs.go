@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
+	"slices"
 )
 
 // Kind classifies an error, and is itself an error. Its numbers are part of the protocol.
@@ -52,7 +54,8 @@ func (k Kind) Error() string { return descriptions[k] }
 // Is makes a kind match its counterpart in io/fs.
 func (k Kind) Is(target error) bool { return target != nil && standard[k] == target } //nolint:errorlint // Is compares one link
 
-// New returns an error of this kind whose message is formatted as by fmt.Errorf.
+// New returns an error of this kind whose message is formatted as by fmt.Errorf. The kind replaces that of
+// any error that it wraps.
 func (k Kind) New(format string, args ...any) error {
 	return &kinded{kind: k, cause: fmt.Errorf(format, args...)}
 }
@@ -65,8 +68,18 @@ type kinded struct {
 	cause error
 }
 
-func (e *kinded) Error() string   { return e.cause.Error() }
-func (e *kinded) Unwrap() []error { return []error{e.kind, e.cause} }
+func (e *kinded) Error() string { return e.cause.Error() }
+
+// Is and As stand in for Unwrap, to hide the kind of the cause. Otherwise an Unknown that came of an Unavailable
+// would also say that nothing was done, and would stop saying so once it had crossed the wire.
+func (e *kinded) Is(target error) bool {
+	if _, isKind := target.(Kind); isKind || slices.Contains(slices.Collect(maps.Values(standard)), target) { //nolint:errorlint // Is compares one link
+		return errors.Is(e.kind, target)
+	}
+	return errors.Is(e.cause, target)
+}
+
+func (e *kinded) As(target any) bool { return errors.As(e.kind, target) || errors.As(e.cause, target) }
 
 // KindOf returns the outermost kind in err, or Other.
 func KindOf(err error) Kind {

@@ -119,9 +119,14 @@ func (l *Ledger) Page(ctx context.Context, from Key) (Page, error) {
 
 // Scan reads a whole partition, page by page. An error is the last thing that it yields.
 func (l *Ledger) Scan(ctx context.Context, partition Partition) iter.Seq2[Entry, error] {
+	return l.ScanFrom(ctx, partition.Key(""))
+}
+
+// ScanFrom is Scan, starting at a key.
+func (l *Ledger) ScanFrom(ctx context.Context, start Key) iter.Seq2[Entry, error] {
 	return func(yield func(Entry, error) bool) {
-		for from := ""; ; {
-			page, err := l.Page(ctx, partition.Key(from))
+		for from := start.Name; ; {
+			page, err := l.Page(ctx, start.Partition.Key(from))
 			if err != nil {
 				yield(Entry{}, err)
 				return

@@ -1,6 +1,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net"
@@ -145,7 +146,7 @@ func (m Upload[Request, Reply]) Open(ctx context.Context, to Endpoint, request R
 	go func() {
 		defer close(u.answered)
 		if u.reply, u.err = wire.Read[Reply](s); u.err != nil {
-			s.cancel(u.err) // so that a refusal stops the writer, with its reason
+			s.cancel(u.err) // so that a refusal stops the writer
 		}
 	}()
 	return u, nil
@@ -176,7 +177,15 @@ type Uploader[Reply any] struct {
 }
 
 // Write is unbuffered. It fails with the handler's error if the handler has given up.
-func (u *Uploader[Reply]) Write(p []byte) (int, error) { return u.stream.Write(p) }
+func (u *Uploader[Reply]) Write(p []byte) (int, error) {
+	n, err := u.stream.Write(p)
+	if err != nil {
+		u.stream.cancel(err)
+		<-u.answered
+		err = cmp.Or(u.err, err)
+	}
+	return n, err
+}
 
 // Finish ends the data and waits for the reply.
 func (u *Uploader[Reply]) Finish() (Reply, error) {

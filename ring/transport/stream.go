@@ -66,7 +66,8 @@ func (s *stream) stalled() error {
 
 func (s *stream) broken(err error) error {
 	if cause := context.Cause(s.ctx); cause != nil {
-		if errs.KindOf(cause) != errs.Other {
+		// Any other kind is of whatever ended the context, and says nothing of what became of this request.
+		if errs.KindOf(cause) == errs.Unknown {
 			return cause
 		}
 		err = cause

@@ -45,7 +45,7 @@ func Encode[T any](value T) []byte {
 func Decode[T any](data []byte) (T, error) {
 	var value T
 	if err := decoding.Unmarshal(data, &value); err != nil {
-		return value, errs.Corrupt.New("decode %T: %w", value, err)
+		return value, errs.Corrupt.New("decode %T: %w", value, errs.NoEOF(err))
 	}
 	return value, nil
 }
