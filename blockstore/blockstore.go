@@ -22,6 +22,7 @@ import (
 	"github.com/starling/starling/blockstore/shelf"
 	"github.com/starling/starling/blockstore/writes"
 	"github.com/starling/starling/ring"
+	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/kv"
 	"github.com/starling/starling/ring/routine"
 )
@@ -36,7 +37,7 @@ type Config struct {
 	Layout block.Layout
 	// DeleteGrace is how long a deleted file stays readable by those who had opened it.
 	DeleteGrace time.Duration
-	// RepairRate and ScrubRate are in bytes per second.
+	// RepairRate and ScrubRate are in bytes per second. Both must be positive.
 	RepairRate, ScrubRate int64
 	Log                   *slog.Logger
 }
@@ -53,6 +54,9 @@ type Store struct {
 
 // Start serves the peer's blocks and runs its background work until Stop.
 func Start(config Config) (*Store, error) {
+	if config.RepairRate <= 0 || config.ScrubRate <= 0 {
+		return nil, errs.Invalid.New("the repair and scrub rates must be positive, not %d and %d", config.RepairRate, config.ScrubRate)
+	}
 	blocks, err := shelf.Open(config.Store, config.Disk)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package copies
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"slices"
@@ -51,19 +52,19 @@ func (s *blockSource) next(buffer []byte) ([]byte, error) {
 	var failures reasons
 	var untried []identity.PeerID
 	for round := 0; ; {
+		if s.ctx.Err() != nil { // a local copy would not notice
+			return nil, context.Cause(s.ctx)
+		}
 		err := s.read(frame)
 		if err == nil {
 			s.chunk++
 			return frame, nil
 		}
 		s.close()
-		if s.ctx.Err() != nil {
-			return nil, context.Cause(s.ctx)
-		}
 		failures.add(s.copies.node.Transport.To(s.peer), err)
 		if len(untried) == 0 {
 			if round > 0 && (round == readRounds || !routine.Wait(s.ctx, roundPause, nil)) {
-				return nil, s.failure(failures)
+				return nil, cmp.Or(context.Cause(s.ctx), s.failure(failures))
 			}
 			round++
 			untried, failures = s.candidates(), nil
@@ -80,11 +81,11 @@ func (s *blockSource) read(frame []byte) (err error) {
 		} else {
 			s.frames, err = getMethod.Open(s.ctx, node.Transport.To(s.peer), getRequest{s.block, s.chunk, s.end})
 		}
-		if err != nil {
-			return err
-		}
 	}
-	if _, err = io.ReadFull(s.frames, frame); err == nil {
+	if err == nil {
+		_, err = io.ReadFull(s.frames, frame)
+	}
+	if err == nil {
 		_, err = block.Open(frame, s.block.ID, s.chunk)
 	}
 	// An error that is neither the transport's nor a plain miss comes from the copy or its disk.
@@ -172,6 +173,9 @@ func (r *Reader) Read(p []byte) (n int, err error) {
 func (r *Reader) nextChunk(into []byte) ([]byte, error) {
 	if r.offset >= r.end {
 		return nil, io.EOF
+	}
+	if r.offset < 0 {
+		return nil, errs.Invalid.New("cannot read from the negative offset %d", r.offset)
 	}
 	b, within := r.content.Locate(r.offset)
 	if r.source == nil || r.source.chunk == r.source.end {

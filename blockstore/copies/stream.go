@@ -22,13 +22,13 @@ type sink struct {
 	upload *transport.Uploader[transport.None]
 }
 
-// openStream picks the first live peers clockwise that answer and have room for a whole block.
-func (c *Copies) openStream(ctx context.Context, id block.ID, layout block.Layout) *blockStream {
+// openStream picks the first live peers clockwise that answer and have room for size bytes.
+func (c *Copies) openStream(ctx context.Context, id block.ID, layout block.Layout, size int64) *blockStream {
 	s := &blockStream{placing: c.startPlacing(id), copies: c, replication: layout.Replication}
 	for len(s.sinks) < layout.Replication && len(s.untried) > 0 {
 		to := c.node.Transport.To(s.take(1)[0])
 		limited, cancel := context.WithTimeout(ctx, askTimeout)
-		_, err := roomMethod.Do(limited, to, layout.BlockSize)
+		_, err := roomMethod.Do(limited, to, size)
 		cancel()
 		var upload *transport.Uploader[transport.None]
 		if err == nil {

@@ -54,7 +54,7 @@ func (w *Writer) Write(p []byte) (int, error) {
 			err = w.endBlock()
 		} else if w.filled == block.ChunkSize {
 			if w.seal(); len(w.frames) == framesPerSend*block.FrameSize {
-				err = w.send()
+				err = w.send(w.extent.Layout.BlockSize)
 			}
 		}
 		if err != nil {
@@ -71,9 +71,10 @@ func (w *Writer) seal() {
 	}
 }
 
-func (w *Writer) send() error {
+// send is told the most that the block may come to.
+func (w *Writer) send(size int64) error {
 	if w.stream == nil {
-		w.stream = w.copies.openStream(w.ctx, w.id(), w.extent.Layout)
+		w.stream = w.copies.openStream(w.ctx, w.id(), w.extent.Layout, size)
 	}
 	err := w.stream.send(w.frames)
 	w.frames = w.frames[:0]
@@ -91,7 +92,7 @@ func (w *Writer) endBlock() error {
 		batch := []shelf.Small{{Info: info, Frame: slices.Clone(w.frames)}}
 		finish = func() (Shortfall, error) { return w.copies.PutSmall(w.ctx, batch) }
 	} else {
-		if err := w.send(); err != nil {
+		if err := w.send(info.Size); err != nil {
 			return err
 		}
 		stream := w.stream

@@ -100,6 +100,7 @@ type Writer struct {
 	name   string
 	writes []block.WriteID // none until there is a byte to store
 	blocks *copies.Writer
+	failed error // of a Write, after which the file would be short
 }
 
 // Create fails at once if the name is taken, and Commit fails if it has been taken since.
@@ -123,21 +124,24 @@ func (f *Files) create(ctx context.Context, t target, name string) (*Writer, err
 }
 
 func (w *Writer) Write(p []byte) (n int, err error) {
-	if len(p) == 0 {
-		return 0, nil
+	if len(p) == 0 || w.failed != nil {
+		return 0, w.failed
 	}
 	if w.blocks == nil {
-		w.Close() // of an Open that failed
-		if w.writes, err = w.files.config.Writes.Open(w.ctx, uint64(w.dir), 1); err != nil {
-			return 0, err
+		if w.writes, w.failed = w.files.config.Writes.Open(w.ctx, uint64(w.dir), 1); w.failed != nil {
+			return 0, w.failed
 		}
 		w.blocks = w.files.config.Copies.NewWriter(w.ctx, w.writes[0], w.target.options.Layout)
 	}
-	return w.blocks.Write(p)
+	n, w.failed = w.blocks.Write(p)
+	return n, w.failed
 }
 
-// Commit makes the file durable and then visible. It must not be called after a Write has failed.
+// Commit makes the file durable and then visible. It fails if any Write has.
 func (w *Writer) Commit() (shortfall copies.Shortfall, err error) {
+	if w.failed != nil {
+		return shortfall, w.failed
+	}
 	var content block.Content
 	if w.blocks != nil {
 		content = make(block.Content, 1)

@@ -7,7 +7,6 @@ import (
 	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/ledger"
-	"github.com/starling/starling/ring/wire"
 )
 
 // movesPerTxn keeps a transaction of moves with long names within the ledger's limits.
@@ -65,6 +64,9 @@ type Publication struct {
 // called again, with the same names, until it has taken effect.
 func (f *Files) Publish(ctx context.Context, s Staging, p Publication) error {
 	picks := p.Picks
+	if err := checkPicks(picks); err != nil {
+		return err
+	}
 	for ; len(picks) > movesPerTxn; picks = picks[movesPerTxn:] {
 		err := f.config.Ledger.Update(ctx, func(txn *ledger.Txn) error {
 			if err := p.Guard(txn, false); err != nil {
@@ -89,6 +91,21 @@ func (f *Files) Publish(ctx context.Context, s Staging, p Publication) error {
 	})
 }
 
+// checkPicks keeps each write to one link: with two, deleting either file would free the other's blocks.
+func checkPicks(picks []Pick) error {
+	staged, named := map[string]bool{}, map[string]bool{}
+	for _, p := range picks {
+		if err := checkName(p.Name); err != nil {
+			return err
+		}
+		if named[p.Name] || staged[p.Staged] {
+			return errs.Invalid.New("%s: that name or its staged file is picked twice", p.Name)
+		}
+		named[p.Name], staged[p.Staged] = true, p.Staged != ""
+	}
+	return nil
+}
+
 func (f *Files) pick(ctx context.Context, txn *ledger.Txn, s Staging, picks []Pick) error {
 	if err := f.checkStaging(ctx, s); err != nil {
 		return err
@@ -108,7 +125,7 @@ func (f *Files) pick(ctx context.Context, txn *ledger.Txn, s Staging, picks []Pi
 	}
 	for i, p := range picks {
 		if p.Staged == "" {
-			txn.Put(places[i].key(), wire.Encode(inode{Modified: f.now(), Layout: s.Layout}))
+			f.replace(txn, places[i], inode{Modified: f.now(), Layout: s.Layout})
 			continue
 		}
 		source := sources[0]

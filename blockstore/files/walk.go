@@ -45,7 +45,7 @@ func (s slot) unchanged(txn *ledger.Txn) {
 
 func foundIn(parent DirID, entry ledger.Entry) (s slot, err error) {
 	s = slot{parent: parent, name: entry.Name, version: entry.Version}
-	if entry.Exists() {
+	if entry.Exists() && s.key() != parent.header() { // a header holds no inode
 		s.inode, err = wire.Decode[inode](entry.Value)
 	}
 	return s, err

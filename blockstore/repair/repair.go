@@ -17,8 +17,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/copies"
 	"github.com/starling/starling/blockstore/shelf"
@@ -69,8 +67,8 @@ type Status struct {
 // Repairer is one peer's part in repair.
 type Repairer struct {
 	Config
-	work    *routine.Group
-	limiter *rate.Limiter
+	work   *routine.Group
+	intake pace
 	// epochGuard is held to confirm copies and to drop them.
 	epochGuard sync.Mutex
 
@@ -84,8 +82,7 @@ type tally struct{ short, pending, moved int }
 
 // Start repairs and scrubs until Stop.
 func Start(config Config) *Repairer {
-	r := &Repairer{Config: config, work: routine.NewGroup(), limiter: rate.NewLimiter(rate.Limit(config.Rate), block.MaxBlockSize)}
-	r.limiter.AllowN(time.Now(), block.MaxBlockSize) // the burst is only there to admit any block
+	r := &Repairer{Config: config, work: routine.NewGroup(), intake: pace{rate: config.Rate}}
 	r.handle()
 	r.work.Go(r.run)
 	r.work.Go(r.scrub)

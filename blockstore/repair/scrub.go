@@ -3,7 +3,6 @@ package repair
 import (
 	"context"
 	"crypto/rand"
-	"time"
 
 	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/shelf"
@@ -19,9 +18,6 @@ func (r *Repairer) scrub(ctx context.Context) {
 	if err := r.Shelf.Tidy(); err != nil {
 		r.Log.Warn("cannot remove the files of half-stored blocks", "error", err)
 	}
-	timeFor := func(size int64) time.Duration {
-		return time.Duration(float64(size) / float64(r.ScrubRate) * float64(time.Second))
-	}
 	// A random start covers every block even on a peer that restarts more often than it finishes a pass.
 	after := &block.ID{}
 	rand.Read(after.Write[:])
@@ -31,11 +27,11 @@ func (r *Repairer) scrub(ctx context.Context) {
 		if err != nil {
 			r.Log.Warn("cannot list blocks to scrub", "error", err)
 		}
-		if after = nil; len(batch) == 0 && !routine.Wait(ctx, timeFor(scrubRestBytes), nil) {
+		if after = nil; len(batch) == 0 && !routine.Wait(ctx, timeFor(scrubRestBytes, r.ScrubRate), nil) {
 			return
 		}
 		for _, b := range batch {
-			if !routine.Wait(ctx, timeFor(max(b.Size, block.ChunkSize)), nil) {
+			if !routine.Wait(ctx, timeFor(max(b.Size, block.ChunkSize), r.ScrubRate), nil) {
 				return
 			}
 			r.verify(b)

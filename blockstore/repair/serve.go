@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/shelf"
 	"github.com/starling/starling/ring"
+	"github.com/starling/starling/ring/routine"
 	"github.com/starling/starling/ring/transport"
 )
 
@@ -60,8 +62,8 @@ func (r *Repairer) serveOffer(ctx context.Context, blocks []block.Info) (int, er
 			if already || err != nil || states[0] == shelf.Sound {
 				return err
 			}
-			if err := r.limiter.WaitN(ctx, int(b.Size)); err != nil {
-				return err
+			if !routine.Wait(ctx, r.intake.book(time.Now(), b.Size), nil) {
+				return context.Cause(ctx)
 			}
 			if err = r.Copies.Fetch(ctx, b); err == nil {
 				taken.Add(1)
