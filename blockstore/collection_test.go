@@ -14,7 +14,7 @@ import (
 	"github.com/starling/starling/ring/ringtest"
 )
 
-// startWrite returns a writer that has stored a block and is in the middle of another, and that first block.
+// startWrite returns a writer that has stored its first block and is not committed, and that block.
 func (p *peer) startWrite(t *testing.T, name string, data []byte) (*files.Writer, block.Content) {
 	t.Helper()
 	list := func() []block.Info {

@@ -189,7 +189,9 @@ func testEveryCopyDamagedAlike(t *testing.T, c *cluster) {
 	if !bytes.Equal(got, data[:2*chunk]) {
 		t.Fatalf("got %d bytes, not the two sound chunks", len(got))
 	}
+	c.awaitRepair(t, 1) // repair gives up, and says so
 	must(t, peers[0].Files.Remove(t.Context(), "/ruined", false))
+	c.awaitRepair(t, 0)
 
 	// A disk that fails is not a file that was deleted.
 	content = peers[0].put(t, "/unopenable", data, layout(1<<20, 1))

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/starling/starling/ring/errs"
@@ -44,10 +45,16 @@ func (d OS) Open(name string) (Reader, error) {
 	return file, nil
 }
 
+// making keeps one rename from trusting a directory that another has made and has yet to sync.
+var making sync.Mutex
+
 // Rename implements Disk.
 func (d OS) Rename(from, to string) error {
 	dir := filepath.Dir(d.path(to))
-	if err := makeDurableDirectory(dir); err != nil {
+	making.Lock()
+	err := makeDurableDirectory(dir)
+	making.Unlock()
+	if err != nil {
 		return classify(err)
 	}
 	if err := os.Rename(d.path(from), d.path(to)); err != nil {

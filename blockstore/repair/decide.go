@@ -22,6 +22,7 @@ type verdict struct {
 	// betters, if set, are the peers whose confirmation lets this holder drop its copy.
 	betters []identity.PeerID
 	urgent  bool // one more loss would lose the block
+	salvage bool // no copy is sound, so a new one must be pieced together
 	waiting bool // a copy is arriving, or a silent peer's place will go to another
 	// short is set if the block lacks copies and this holder is the one that counts it.
 	short bool
@@ -46,6 +47,7 @@ func decide(seats []seat, self identity.PeerID, replication int) (v verdict) {
 		return v
 	}
 	v.short = len(sound) < min(replication, len(seats)) && holders[0] == self
+	v.salvage = len(sound) == 0
 	v.urgent = len(sound) <= 1 && replication > 1
 
 	// A silent peer keeps its place, so that a reboot moves no data, unless the block cannot afford to wait.

@@ -48,6 +48,7 @@ func TestDecide(t *testing.T) {
 		{"surplus", "SSSS", "d", verdict{betters: peers("abc")}},
 		{"damaged surplus", "SSSD", "d", verdict{betters: peers("abc")}},
 		{"damaged owner", "SDS-", "b", verdict{offerTo: peers("b")}},
+		{"no sound copy", "DD-", "a", verdict{offerTo: peers("abc"), urgent: true, salvage: true, short: true}},
 		{"arriving", "SASS", "d", verdict{waiting: true}},
 		{"silent owner", "SzS-", "a", verdict{waiting: true, short: true}},
 		{"only the first holder counts", "SzS-", "c", verdict{waiting: true}},

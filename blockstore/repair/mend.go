@@ -18,6 +18,23 @@ import (
 // surveyTimeout is for looking up one batch in a peer's index.
 const surveyTimeout = 10 * time.Second
 
+// salvagePause keeps a block that is beyond repair from taking up the repair rate, and the cluster from never settling.
+const salvagePause = time.Minute
+
+// salvages are the blocks with no sound copy that have been offered lately.
+type salvages struct {
+	view  *ring.View
+	since time.Time
+	tried map[block.ID]bool
+}
+
+// expire allows each block another try after a pause, or as soon as a peer may have brought back a copy.
+func (s *salvages) expire(view *ring.View) {
+	if s.view != view || time.Since(s.since) >= salvagePause {
+		*s = salvages{view: view, since: time.Now(), tried: map[block.ID]bool{}}
+	}
+}
+
 // mend deals with a batch of this peer's blocks. Unless everything is set, it moves only the urgent ones.
 func (r *Repairer) mend(ctx context.Context, view *ring.View, batch []block.Info, everything bool) (found tally, err error) {
 	if batch, err = r.collect(ctx, batch); err != nil {
@@ -30,6 +47,9 @@ func (r *Repairer) mend(ctx context.Context, view *ring.View, batch []block.Info
 	offers, betters := map[identity.PeerID][]block.Info{}, map[block.Info][]identity.PeerID{}
 	for i, b := range batch {
 		v := decide(seats[i], r.Node.ID(), b.Replication)
+		if v.salvage && r.salvages.tried[b.ID] {
+			v.offerTo = nil
+		}
 		if v.short {
 			found.short++
 		}
@@ -39,6 +59,9 @@ func (r *Repairer) mend(ctx context.Context, view *ring.View, batch []block.Info
 		if everything || v.urgent {
 			for _, peer := range v.offerTo {
 				offers[peer] = append(offers[peer], b)
+			}
+			if v.salvage {
+				r.salvages.tried[b.ID] = true
 			}
 			if v.betters != nil {
 				betters[b] = v.betters

@@ -67,8 +67,9 @@ type Status struct {
 // Repairer is one peer's part in repair.
 type Repairer struct {
 	Config
-	work   *routine.Group
-	intake pace
+	work     *routine.Group
+	salvages salvages // only run touches it
+	intake   pace
 	// epochGuard is held to confirm copies and to drop them.
 	epochGuard sync.Mutex
 
@@ -115,6 +116,7 @@ func (r *Repairer) run(ctx context.Context) {
 	var due, earliest time.Time // of the next whole pass
 	for {
 		changed, view := r.Node.Changed(), r.Node.View()
+		r.salvages.expire(view)
 		var news shelf.News
 		r.update(func() { r.busy, news = true, r.Shelf.TakeNews() })
 		if !r.follow(ctx, view, news) && due.After(earliest) {
@@ -144,7 +146,8 @@ func (r *Repairer) run(ctx context.Context) {
 
 // follow looks at the blocks in the news, and reports whether all is well with them.
 func (r *Repairer) follow(ctx context.Context, view *ring.View, news shelf.News) bool {
-	well := !news.Overflow
+	// A block that was counted short may be among them, deleted or mended, and only a whole pass counts afresh.
+	well := !news.Overflow && (len(news.Changed) == 0 || r.Status().UnderReplicated == 0)
 	for _, b := range news.Suspects {
 		r.verify(b)
 	}

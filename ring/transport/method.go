@@ -159,6 +159,7 @@ func (m Upload[Request, Reply]) Handle(n *Node, serve func(context.Context, Requ
 		if err != nil {
 			return err
 		}
+		s.drained = func() { go s.watchCaller() } // the handler may have long work left
 		result, err := serve(ctx, request, s)
 		if err != nil {
 			return err

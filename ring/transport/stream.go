@@ -35,7 +35,9 @@ type stream struct {
 	cancel context.CancelCauseFunc
 	// How long one Read or Write may block; zero for no limit.
 	readStall, writeStall time.Duration
-	watching              sync.Once
+	// drained, if set, is called once there is nothing more to read.
+	drained  func()
+	watching sync.Once
 
 	unread  int   // of the current piece
 	verdict error // once set, the result of every Read
@@ -82,7 +84,9 @@ func (s *stream) Read(p []byte) (int, error) {
 		_ = s.conn.SetReadDeadline(time.Now().Add(s.readStall)) // fails only where the read will too
 	}
 	for s.unread == 0 && s.verdict == nil {
-		s.verdict = s.nextPiece()
+		if s.verdict = s.nextPiece(); s.verdict != nil && s.drained != nil {
+			s.drained()
+		}
 	}
 	if s.verdict != nil {
 		return 0, s.verdict

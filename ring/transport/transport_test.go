@@ -121,6 +121,24 @@ func TestCancellationReachesTheHandlerAndLeavesTheOutcomeUnknown(t *testing.T) {
 		_, err := method.Do(ctx, to, None{})
 		wantError(t, err, errs.Unknown, "a sibling failed")
 		<-ended
+
+		// An upload's handler is told too, even after it has read to the end.
+		up, drained := Upload[None, None]{Name: "up"}, make(chan error, 1)
+		ctx, cancel = context.WithCancelCause(t.Context())
+		defer cancel(nil)
+		up.Handle(server, func(ctx context.Context, _ None, r io.Reader) (None, error) {
+			_, err := io.ReadAll(r)
+			cancel(nil)
+			<-ctx.Done()
+			drained <- err
+			return None{}, nil
+		})
+		upload, err := up.Open(ctx, to, None{})
+		must(t, err)
+		defer upload.Close()
+		_, err = upload.Finish()
+		wantError(t, err, errs.Unknown, "canceled")
+		must(t, <-drained)
 	})
 }
 
