@@ -1,0 +1,139 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/starling/starling/blockstore/disk"
+	"github.com/starling/starling/jobs/builtin"
+	"github.com/starling/starling/peer"
+	"github.com/starling/starling/peer/config"
+	"github.com/starling/starling/peer/datadir"
+	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/identity"
+	"github.com/starling/starling/ring/transport"
+)
+
+func joinCommand() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "join [ADDR...]",
+		Short: "Run this machine's peer",
+		Long: `Run this machine's peer until it is stopped with Ctrl-C or SIGTERM.
+
+With an empty data directory and no address, it founds a cluster and prints what to run on the other machines.
+With the address of any member and the cluster's secret, it joins that cluster. Once it has done either, it needs
+no address and no secret to start again.`,
+		RunE: func(command *cobra.Command, args []string) error {
+			err := join(command, args)
+			if command.Context().Err() != nil && errors.Is(err, errs.Unavailable) {
+				return nil // told to stop while it waited for the others
+			}
+			return err
+		},
+	}
+	config.AddFlags(command.Flags(), config.ForPeer|config.ForTasks)
+	return command
+}
+
+func join(command *cobra.Command, args []string) (err error) {
+	c := peer.Config{Registry: builtin.Registry()}
+	for _, arg := range args {
+		seeds, err := config.ParseAddresses(arg)
+		if err != nil {
+			return usageError{err}
+		}
+		c.Seeds = append(c.Seeds, seeds...)
+	}
+	if c.Settings, err = config.Load(command.Flags()); err != nil {
+		return err
+	}
+	if c.Settings.Advertise, err = c.Settings.Reachable(c.Seeds); err != nil {
+		return err
+	}
+	given, err := c.Settings.Secret()
+	if err != nil {
+		return err
+	}
+	log := slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: c.Settings.LogLevel}))
+	dir, err := datadir.Open(c.Settings.Data, log)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, dir.Close()) }()
+	var made bool
+	if c.Secret, made, err = dir.Secret(given, len(c.Seeds) == 0); err != nil {
+		return err
+	}
+	web, err := listenForHTTP(c.Settings.HTTP, log)
+	if err != nil {
+		return err
+	}
+	if web != nil {
+		defer web.Close()
+	}
+	c.Machine = peer.Machine{
+		Network: transport.OS{}, Disk: disk.OS{Root: dir.Path, Reserve: c.Settings.Reserve}, Store: dir.Store, Clock: time.Now, Log: log,
+	}
+	running, err := peer.Start(command.Context(), c)
+	if err != nil {
+		return err
+	}
+	address := running.Node.Address()
+	if err := dir.Announce(address); err != nil {
+		log.Warn("clients on this machine will need --data or --addr", "error", err)
+	}
+	log.Info("peer is ready", "listen", address, "id", running.Node.ID(), "peers", len(running.Node.View().Members), "data", dir.Path)
+	if dir.Fresh && len(c.Seeds) == 0 {
+		printInvitation(command, address, c.Secret, made)
+	}
+	return serve(command.Context(), running, web, log)
+}
+
+func printInvitation(command *cobra.Command, address identity.Address, secret identity.Secret, made bool) {
+	shown := "..." // whoever chose the secret has it, and it need not reach a log
+	if made {
+		shown = string(secret)
+	}
+	fmt.Fprintf(command.OutOrStdout(), "Founded a new cluster. On each other machine, run:\n\n    PEER_SECRET=%s peer join %s\n\n", shown, address)
+}
+
+// listenForHTTP does without the default port if it is taken, as it is for the second peer on a machine.
+func listenForHTTP(chosen netip.AddrPort, log *slog.Logger) (net.Listener, error) {
+	address := cmp.Or(chosen, config.DefaultHTTP)
+	listener, err := net.Listen("tcp", address.String())
+	if err != nil && chosen.IsValid() {
+		return nil, fmt.Errorf("--http: %w", err)
+	}
+	if err != nil {
+		log.Warn("serving no HTTP; choose another address with --http", "error", err)
+	}
+	return listener, nil
+}
+
+// headerTimeout keeps idle strangers from using up descriptors.
+const headerTimeout = 10 * time.Second
+
+// serve returns when the peer has been told to stop, or has failed, and has stopped.
+func serve(ctx context.Context, running *peer.Peer, web net.Listener, log *slog.Logger) error {
+	if web != nil {
+		server := &http.Server{Handler: running.Handler(), ReadHeaderTimeout: headerTimeout, IdleTimeout: headerTimeout}
+		defer server.Close()
+		go func() { _ = server.Serve(web) }() // it ends only by Close
+	}
+	select {
+	case err := <-running.Failed():
+		return errors.Join(err, running.Stop())
+	case <-ctx.Done():
+		log.Info("stopping")
+		return running.Shutdown(context.WithoutCancel(ctx))
+	}
+}

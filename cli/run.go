@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/starling/starling/jobs"
+	"github.com/starling/starling/jobs/builtin"
+	"github.com/starling/starling/jobs/cluster"
+	"github.com/starling/starling/jobs/local"
+	"github.com/starling/starling/peer/config"
+	"github.com/starling/starling/ring/errs"
+)
+
+type runFlags struct {
+	local, detach, overwrite, asJSON bool
+	reducers, replication            int
+}
+
+func runCommand() *cobra.Command {
+	registry := builtin.Registry()
+	var f runFlags
+	command := &cobra.Command{
+		Use: "run JOB ARGS...", Short: "Run a job on the cluster, or on local files", Args: cobra.MinimumNArgs(1),
+		Long: "Run a job on the cluster, or with --local on this machine's files.\n\n" + describeJobs(registry) + `
+An input is a file, a directory or a pattern. OUT is a new directory, which appears whole or not at all.`,
+		RunE: func(command *cobra.Command, args []string) error {
+			spec, err := registry.Parse(args[0], args[1:])
+			if err == nil {
+				spec.Reducers, spec.Replication, spec.Overwrite = f.reducers, f.replication, f.overwrite
+				_, err = registry.Build(spec)
+			}
+			if err == nil && f.local && f.detach {
+				err = errors.New("--detach needs a cluster, and cannot go with --local")
+			}
+			if err != nil {
+				return usageError{err}
+			}
+			settings, err := config.Load(command.Flags())
+			if err != nil {
+				return err
+			}
+			if f.local {
+				return runLocally(command, registry, spec, settings, f.asJSON)
+			}
+			return runOnCluster(command, spec, settings, f)
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVar(&f.local, "local", false, "run in this process on local paths, with no cluster")
+	flags.BoolVar(&f.detach, "detach", false, "print the job's id and return at once")
+	flags.BoolVar(&f.overwrite, "overwrite", false, "replace the output if it exists")
+	flags.BoolVar(&f.asJSON, "json", false, "print the job's final status as JSON")
+	flags.IntVar(&f.reducers, "reducers", 0, "`N` reducers, and so parts (default: from the size of the input)")
+	flags.IntVar(&f.replication, "replication", 0, "`N` copies of the output (default: the peer's setting)")
+	config.AddFlags(flags, config.ForClient|config.ForTasks)
+	return command
+}
+
+func describeJobs(registry jobs.Registry) string {
+	var text strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(registry)) {
+		fmt.Fprintf(&text, "  %-22s %s\n", registry.Usage(name), registry[name].Summary)
+	}
+	return text.String()
+}
+
+func runLocally(command *cobra.Command, registry jobs.Registry, spec jobs.Spec, settings config.Settings, asJSON bool) error {
+	job := cluster.Job{ID: "local", State: cluster.Succeeded, Name: spec.Name, Inputs: spec.Inputs, Output: spec.Output, Submitted: time.Now()}
+	progress := newJobProgress()
+	var err error
+	job.Status, err = local.Run(command.Context(), registry, spec, local.Options{Cores: settings.Cores, Memory: settings.Memory, Progress: progress.show})
+	progress.clear()
+	if err != nil {
+		return err
+	}
+	job.Finished = time.Now()
+	return reportEnd(command, job, asJSON)
+}
+
+func runOnCluster(command *cobra.Command, spec jobs.Spec, settings config.Settings, f runFlags) error {
+	peers, err := connect(settings)
+	if err != nil {
+		return err
+	}
+	defer peers.Close()
+	spec.Output = clusterPath(spec.Output)
+	for i, input := range spec.Inputs {
+		spec.Inputs[i] = clusterPath(input)
+	}
+	id, err := peers.Submit(command.Context(), spec)
+	switch {
+	case errs.KindOf(err) == errs.Unknown:
+		return fmt.Errorf("%w\n'peer job status %s' tells whether the job started", err, id)
+	case err != nil:
+		return err
+	case f.detach:
+		_, err = fmt.Fprintln(command.OutOrStdout(), id)
+		return err
+	}
+	return waitForJob(command, peers, id, f.asJSON)
+}

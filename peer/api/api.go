@@ -1,0 +1,92 @@
+// Package api is the calls that a client makes to a peer. Any peer serves all of them. Paths are absolute.
+package api
+
+import (
+	"time"
+
+	"github.com/starling/starling/blockstore/block"
+	"github.com/starling/starling/blockstore/copies"
+	"github.com/starling/starling/blockstore/files"
+	"github.com/starling/starling/jobs"
+	"github.com/starling/starling/jobs/cluster"
+	"github.com/starling/starling/jobs/task"
+	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/identity"
+	"github.com/starling/starling/ring/transport"
+)
+
+// The calls on files.
+var (
+	Stat = transport.Call[string, files.Info]("fs.stat")
+	// List sends pages, each a []files.Info.
+	List        = transport.Download[string]{Name: "fs.list", Lane: transport.Urgent}
+	Mkdir       = transport.Call[MkdirRequest, transport.None]("fs.mkdir")
+	Rename      = transport.Call[RenameRequest, transport.None]("fs.rename")
+	Remove      = transport.Call[RemoveRequest, transport.None]("fs.remove")
+	Read        = transport.Download[ReadRequest]{Name: "fs.read"}
+	Create      = transport.Upload[CreateRequest, copies.Shortfall]{Name: "fs.create"}
+	CreateBatch = transport.Upload[BatchRequest, BatchReply]{Name: "fs.create-batch"}
+)
+
+// The calls on jobs and on the cluster.
+var (
+	Submit    = transport.Call[SubmitRequest, transport.None]("job.submit")
+	JobStatus = transport.Call[JobRequest, cluster.Job]("job.status")
+	JobList   = transport.Call[transport.None, []cluster.Job]("job.list")
+	// Addresses lists the live peers, for a client to turn to if the one that it uses goes away.
+	Addresses     = transport.Call[transport.None, []identity.Address]("cluster.addresses")
+	ClusterStatus = transport.Call[transport.None, Status]("cluster.status")
+)
+
+// MkdirRequest is for Mkdir.
+type MkdirRequest struct {
+	Path    string
+	Parents bool
+}
+
+// RenameRequest is for Rename.
+type RenameRequest struct{ From, To string }
+
+// RemoveRequest is for Remove.
+type RemoveRequest struct {
+	Path      string
+	Recursive bool
+}
+
+// ReadRequest names content and not a path, so that a read can go on through another peer, and never mixes two
+// versions of a file.
+type ReadRequest struct {
+	Content        block.Content
+	Offset, Length int64
+}
+
+// CreateRequest is followed by the file's bytes.
+type CreateRequest struct {
+	Path    string
+	Options files.Options
+}
+
+// BatchRequest is for CreateBatch.
+type BatchRequest struct {
+	Dir     string
+	Files   []files.SmallFile
+	Options files.Options
+}
+
+// BatchReply has a refusal, or nil, for each file.
+type BatchReply struct {
+	Refusals  []*errs.Wire
+	Shortfall copies.Shortfall
+}
+
+// SubmitRequest is for Submit.
+type SubmitRequest struct {
+	ID   task.JobID
+	Spec jobs.Spec
+}
+
+// JobRequest is answered when the job ends, or after Wait if that is sooner.
+type JobRequest struct {
+	ID   task.JobID
+	Wait time.Duration
+}

@@ -1,0 +1,94 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/starling/starling/blockstore/files"
+	"github.com/starling/starling/ring/errs"
+)
+
+// Match is a path and what is there.
+type Match struct {
+	Path string
+	files.Info
+}
+
+// Glob returns what a pattern matches, in order, and fails with errs.NotFound if that is nothing. A name that
+// exists is never read as a pattern.
+func (c *Client) Glob(ctx context.Context, pattern string) ([]Match, error) {
+	pattern = path.Clean(pattern)
+	info, err := c.Stat(ctx, pattern)
+	if err == nil {
+		return []Match{{pattern, info}}, nil
+	}
+	if errs.KindOf(err) != errs.NotFound || !strings.ContainsAny(pattern, `*?[{\`) || !doublestar.ValidatePattern(pattern) {
+		return nil, err
+	}
+	var matches []Match
+	err = doublestar.GlobWalk(tree{ctx, c}, pattern[1:], func(name string, found fs.DirEntry) error {
+		described, err := found.Info()
+		if err == nil {
+			matches = append(matches, Match{path.Join("/", name), described.Sys().(files.Info)})
+		}
+		return err
+	}, doublestar.WithFailOnIOErrors())
+	if err == nil && len(matches) == 0 {
+		err = errs.NotFound.At(pattern)
+	}
+	slices.SortFunc(matches, func(a, b Match) int { return strings.Compare(a.Path, b.Path) })
+	return matches, err
+}
+
+// tree is as much of an fs.FS as globbing needs.
+type tree struct {
+	ctx    context.Context
+	client *Client
+}
+
+func (tree) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
+
+func (t tree) Stat(name string) (fs.FileInfo, error) {
+	info, err := t.client.Stat(t.ctx, "/"+name)
+	return fileInfo{info}, missingIfFile(err)
+}
+
+func (t tree) ReadDir(name string) (entries []fs.DirEntry, err error) {
+	for info, err := range t.client.List(t.ctx, "/"+name) {
+		if err != nil {
+			return nil, missingIfFile(err)
+		}
+		entries = append(entries, fs.FileInfoToDirEntry(fileInfo{info}))
+	}
+	return entries, nil
+}
+
+// missingIfFile lets a pattern pass over a file where it wants a directory.
+func missingIfFile(err error) error {
+	if errs.KindOf(err) == errs.NotDirectory {
+		return fs.ErrNotExist
+	}
+	return err
+}
+
+type fileInfo struct{ info files.Info }
+
+func (f fileInfo) Name() string       { return f.info.Name }
+func (f fileInfo) Size() int64        { return f.info.Content.Size() }
+func (f fileInfo) ModTime() time.Time { return f.info.Modified }
+func (f fileInfo) IsDir() bool        { return f.info.IsDir }
+func (f fileInfo) Sys() any           { return f.info }
+
+func (f fileInfo) Mode() fs.FileMode {
+	if f.info.IsDir {
+		return fs.ModeDir
+	}
+	return 0
+}

@@ -1,0 +1,101 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+
+	"github.com/starling/starling/ring/identity"
+)
+
+// ParseSize reads a size such as 512MiB, 2g or 2 GB. As in Hadoop, every unit is a power of 1024.
+func ParseSize(text string) (int64, error) { return parseSize(text, 0) }
+
+func parseSize(text string, least int64) (int64, error) {
+	size, err := units.RAMInBytes(text)
+	if err != nil || size < 0 {
+		return 0, errors.New("it is not a size such as 512MiB or 2GiB")
+	}
+	if size < least {
+		return 0, fmt.Errorf("it must be at least %s", units.BytesSize(float64(least)))
+	}
+	return size, nil
+}
+
+func parseCount(text string, most int) (int, error) {
+	count, err := strconv.Atoi(text)
+	if err != nil || count < 1 || count > most {
+		return 0, fmt.Errorf("it must be a whole number from 1 to %d", most)
+	}
+	return count, nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		return 0, errors.New("it is not a duration such as 30s, 2m or 1h")
+	}
+	return duration, nil
+}
+
+// parsePath expands a leading ~, which no shell does for a file or for --flag=~/dir.
+func parsePath(text string) (string, error) {
+	if rest, found := strings.CutPrefix(text+"/", "~/"); found {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, rest), err
+	}
+	return filepath.Abs(text)
+}
+
+func splitHostPort(text string, fallback uint16) (string, uint16, error) {
+	host, digits, err := net.SplitHostPort(text)
+	if err != nil {
+		host, digits = strings.Trim(text, "[]"), strconv.Itoa(int(fallback))
+	}
+	port, err := strconv.ParseUint(digits, 10, 16)
+	if _, notIP := netip.ParseAddr(host); err != nil || notIP != nil && strings.ContainsAny(host, ":/ ") {
+		return "", 0, fmt.Errorf("%q is not HOST or HOST:PORT", text)
+	}
+	return host, uint16(port), nil
+}
+
+func parseIPPort(text string, fallback uint16) (netip.AddrPort, error) {
+	host, port, err := splitHostPort(text, fallback)
+	switch host {
+	case "":
+		host = "0.0.0.0"
+	case "localhost":
+		host = "127.0.0.1"
+	}
+	ip, notIP := netip.ParseAddr(host)
+	if err != nil || notIP != nil {
+		return netip.AddrPort{}, errors.New("it is not IP or IP:PORT")
+	}
+	return netip.AddrPortFrom(ip.Unmap(), port), nil
+}
+
+// ParseAddresses reads hosts separated by commas, each with or without a port.
+func ParseAddresses(text string) (addresses []identity.Address, err error) {
+	for field := range strings.SplitSeq(text, ",") {
+		if field = strings.TrimSpace(field); field == "" {
+			continue
+		}
+		host, port, err := splitHostPort(field, DefaultPort)
+		if err != nil {
+			return nil, err
+		}
+		addresses = append(addresses, identity.Address(net.JoinHostPort(host, strconv.Itoa(int(port)))))
+	}
+	if len(addresses) == 0 {
+		return nil, fmt.Errorf("%q is not HOST or HOST:PORT", text)
+	}
+	return addresses, nil
+}

@@ -1,0 +1,112 @@
+package datadir
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"syscall"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/starling/starling/peer/config"
+	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/identity"
+)
+
+// linksDir holds a link to the data directory of each peer that this user runs.
+func linksDir() (string, error) {
+	cache, err := os.UserCacheDir()
+	return filepath.Join(cache, "starling", "peers"), err
+}
+
+// Announce lets clients on this machine find the running peer.
+func (d *Dir) Announce(address identity.Address) error {
+	if err := d.write(runningFile, fmt.Sprintln(os.Getpid(), address)); err != nil {
+		return err
+	}
+	links, err := linksDir()
+	if err == nil {
+		err = os.MkdirAll(links, 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	d.link = filepath.Join(links, strconv.FormatUint(xxhash.Sum64String(d.Path), 16))
+	if err := os.Symlink(d.Path, d.link); !errors.Is(err, os.ErrExist) {
+		return err
+	}
+	return nil
+}
+
+// neighbour is a peer that is running on this machine.
+type neighbour struct {
+	address identity.Address
+	secret  identity.Secret
+}
+
+func visit(dir string) (n neighbour, running bool) {
+	content, err := os.ReadFile(filepath.Join(dir, runningFile))
+	var pid int
+	if err == nil {
+		_, err = fmt.Sscan(string(content), &pid, &n.address)
+	}
+	if err == nil {
+		n.secret, err = config.ReadSecret(filepath.Join(dir, secretFile))
+	}
+	return n, err == nil && !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
+}
+
+func neighbours(data string) (found []neighbour) {
+	dirs := []string{data}
+	if data == "" {
+		dirs[0], _ = defaultPath() // without a home there are only the links, if that
+		if links, err := linksDir(); err == nil {
+			entries, _ := os.ReadDir(links) // none until a peer has run
+			for _, entry := range entries {
+				dirs = append(dirs, filepath.Join(links, entry.Name()))
+			}
+		}
+	}
+	for _, dir := range dirs {
+		if n, running := visit(dir); dir != "" && running && !slices.Contains(found, n) {
+			found = append(found, n)
+		}
+	}
+	return found
+}
+
+// Find returns the addresses and the secret for a client, taking whichever the settings lack from the peers that
+// are running on this machine.
+func Find(settings config.Settings) ([]identity.Address, identity.Secret, error) {
+	addresses := settings.Addr
+	secret, err := settings.Secret()
+	if err != nil || len(addresses) > 0 && secret != "" {
+		return addresses, secret, err
+	}
+	near := neighbours(settings.Data)
+	// Where several clusters share a machine, whatever is given tells them apart.
+	if matching := slices.DeleteFunc(slices.Clone(near), func(n neighbour) bool {
+		return n.secret != secret && !slices.Contains(addresses, n.address)
+	}); len(matching) > 0 {
+		near = matching
+	}
+	switch {
+	case len(near) == 0 && len(addresses) == 0:
+		return nil, "", errs.Unavailable.New("no peer is running on this machine: start one with 'peer join', or name one with --addr or PEER_ADDR")
+	case len(near) == 0:
+		return nil, "", errs.Denied.New("the cluster's secret is needed: set PEER_SECRET or --secret-file")
+	case slices.ContainsFunc(near, func(n neighbour) bool { return n.secret != near[0].secret }):
+		return nil, "", errs.Invalid.New("peers of several clusters are running on this machine: choose one with --addr or --data")
+	case secret == "":
+		secret = near[0].secret
+	}
+	if len(addresses) == 0 {
+		for _, n := range near {
+			addresses = append(addresses, n.address)
+		}
+	}
+	return addresses, secret, nil
+}
