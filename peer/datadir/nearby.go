@@ -47,16 +47,28 @@ type neighbour struct {
 	secret  identity.Secret
 }
 
-func visit(dir string) (n neighbour, running bool) {
+// announced returns a zero pid unless a peer has announced itself in dir and is still running.
+func announced(dir string) (pid int, address identity.Address) {
 	content, err := os.ReadFile(filepath.Join(dir, runningFile))
-	var pid int
 	if err == nil {
-		_, err = fmt.Sscan(string(content), &pid, &n.address)
+		_, err = fmt.Sscan(string(content), &pid, &address)
 	}
-	if err == nil {
-		n.secret, err = config.ReadSecret(filepath.Join(dir, secretFile))
+	if err != nil || errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) {
+		return 0, ""
 	}
-	return n, err == nil && !errors.Is(syscall.Kill(pid, 0), syscall.ESRCH)
+	return pid, address
+}
+
+// Holder returns the process id of the peer that serves from a data directory, or zero.
+func Holder(dir string) int {
+	pid, _ := announced(dir)
+	return pid
+}
+
+func visit(dir string) (n neighbour, running bool) {
+	pid, address := announced(dir)
+	secret, err := config.ReadSecret(filepath.Join(dir, secretFile))
+	return neighbour{address, secret}, pid != 0 && err == nil
 }
 
 func neighbours(data string) (found []neighbour) {
