@@ -5,7 +5,9 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -87,9 +89,13 @@ func findFiles(ctx context.Context, in storage.Input, spec jobs.Spec) ([]input.F
 		exists bool
 	)
 	lookup.Go(func() (err error) {
-		if output, exists, err = input.Lookup(ctx, in, spec.Output); err != nil {
+		switch output, err = input.Stat(ctx, in, spec.Output); {
+		case errors.Is(err, errs.NotDirectory):
+			return errs.NotDirectory.New("output %s is below a file, not a directory", spec.Output)
+		case err != nil && !errors.Is(err, fs.ErrNotExist):
 			return fmt.Errorf("output: %w", err)
 		}
+		exists = err == nil
 		return nil
 	})
 	found, err := input.Find(ctx, in, spec.Inputs)

@@ -39,13 +39,19 @@ func found(at string, entry storage.Entry) File {
 	return File{Path: at, Entry: entry}
 }
 
-// Lookup returns what is at a path, and false if there is nothing.
-func Lookup(ctx context.Context, in storage.Input, at string) (File, bool, error) {
+// Stat returns what is at a path.
+func Stat(ctx context.Context, in storage.Input, at string) (File, error) {
 	entry, err := in.Stat(ctx, at)
+	return found(path.Clean(at), entry), err
+}
+
+// lookUp returns false if there is nothing at a path.
+func lookUp(ctx context.Context, in storage.Input, at string) (File, bool, error) {
+	file, err := Stat(ctx, in, at)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errs.NotDirectory) {
 		return File{}, false, nil
 	}
-	return found(path.Clean(at), entry), err == nil, err
+	return file, err == nil, err
 }
 
 // Find returns, in order of path, the files and directories that inputs name or match, and all below them.
@@ -89,7 +95,7 @@ type search struct {
 }
 
 func (f *finder) resolve(name string) error {
-	file, exists, err := Lookup(f.ctx, f.in, name)
+	file, exists, err := lookUp(f.ctx, f.in, name)
 	switch {
 	case err != nil:
 		return fmt.Errorf("input: %w", err)
@@ -102,7 +108,7 @@ func (f *finder) resolve(name string) error {
 	base, pattern := path.Clean(name), ""
 	for !exists && base != path.Dir(base) {
 		base, pattern = path.Dir(base), path.Join(path.Base(base), pattern)
-		if file, exists, err = Lookup(f.ctx, f.in, base); err != nil {
+		if file, exists, err = lookUp(f.ctx, f.in, base); err != nil {
 			return fmt.Errorf("input: %w", err)
 		}
 	}
