@@ -91,7 +91,7 @@ func checkOurs(path string) error {
 	if err != nil || slices.Contains(names, lockFile) {
 		return err
 	}
-	for _, name := range []string{runningFile, databaseDir, "blocks", "arriving", "scratch"} {
+	for _, name := range []string{secretFile, runningFile, databaseDir, "blocks", "arriving", "scratch"} {
 		if slices.Contains(names, name) {
 			return errs.Exists.New("%s is not a peer's data directory, and already holds %q; choose another with --data", path, name)
 		}
@@ -110,7 +110,7 @@ func (d *Dir) Secret(given identity.Secret, founding bool) (secret identity.Secr
 		return stored, false, nil
 	case stored != "" && !d.Fresh:
 		return "", false, errs.Denied.New("wrong cluster secret: the peer in %s joined with another", d.Path)
-	case given == "" && !(founding && d.Fresh):
+	case given == "" && (!founding || !d.Fresh):
 		return "", false, errs.Denied.New("the cluster's secret is needed: set PEER_SECRET or --secret-file")
 	case given == "":
 		given, made = identity.NewSecret(), true

@@ -106,6 +106,8 @@ func Find(settings config.Settings) ([]identity.Address, identity.Secret, error)
 		near = matching
 	}
 	switch {
+	case len(near) == 0 && len(addresses) == 0 && settings.Data != "":
+		return nil, "", errs.Unavailable.New("no peer is running in %s: start it with 'peer join', or name another with --addr or PEER_ADDR", settings.Data)
 	case len(near) == 0 && len(addresses) == 0:
 		return nil, "", errs.Unavailable.New("no peer is running on this machine: start one with 'peer join', or name one with --addr or PEER_ADDR")
 	case len(near) == 0:
