@@ -12,6 +12,7 @@ import (
 	"sync"
 	"syscall"
 
+	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/starling/starling/peer/client"
@@ -35,6 +36,7 @@ type shell struct {
 	command *cobra.Command
 
 	mu     sync.Mutex
+	bar    *progressbar.ProgressBar // unseen until a transfer moves it
 	failed bool
 }
 
@@ -43,7 +45,7 @@ func fsAction(command *cobra.Command, run func(*shell, []string) error) *cobra.C
 		if slices.Contains(args, "") {
 			return usageError{errors.New("a path is empty")} // an unset variable must not stand for the home directory
 		}
-		s := &shell{Client: cluster, ctx: command.Context(), command: command}
+		s := &shell{Client: cluster, ctx: command.Context(), command: command, bar: newBar(-1)}
 		if err := s.note(run(s, args)); err != nil || !s.failed {
 			return err
 		}
@@ -56,12 +58,13 @@ func fsAction(command *cobra.Command, run func(*shell, []string) error) *cobra.C
 func (s *shell) note(err error) error {
 	kind := errs.KindOf(err)
 	if err == nil || s.ctx.Err() != nil || errors.Is(err, syscall.EPIPE) ||
-		kind == errs.Unavailable || kind == errs.Unknown || kind == errs.Denied || kind == errs.NoSpace {
+		errors.Is(err, syscall.ENOSPC) || kind == errs.Unavailable || kind == errs.Unknown || kind == errs.Denied || kind == errs.NoSpace {
 		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.failed = true
+	_ = s.bar.Clear() // or the message would start in the middle of its line
 	complain(s.command, err)
 	return nil
 }

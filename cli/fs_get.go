@@ -62,10 +62,10 @@ func (d *downloader) fetch(source client.Match, local string) error {
 	switch {
 	case err == nil && existing.IsDir() && !source.IsDir:
 		return errs.IsDirectory.At(local)
-	case err == nil && !existing.IsDir() && (source.IsDir || !d.overwrite):
-		return errs.Exists.At(local)
 	case err == nil && !existing.IsDir() && !existing.Mode().IsRegular():
 		return errs.Invalid.New("%s: not a file; use '-' and a redirection to write to it", local)
+	case err == nil && !existing.IsDir() && (source.IsDir || !d.overwrite):
+		return errs.Exists.At(local)
 	case !source.IsDir:
 		return at(source.Path, d.file(source, local))
 	case err != nil:
@@ -94,7 +94,7 @@ func (d *downloader) file(source client.Match, local string) error {
 	if cause, ok := errors.AsType[*os.PathError](err); ok {
 		return fmt.Errorf("cannot write %s: %w", local, cause.Err)
 	}
-	if err = errors.Join(d.Get(d.ctx, source.Info, io.MultiWriter(file, d.bar)), file.Close()); err == nil {
+	if err = errors.Join(d.Get(d.ctx, source.Info, io.MultiWriter(file, d.transfer)), file.Close()); err == nil {
 		err = os.Rename(temporary, local)
 	}
 	if err != nil {

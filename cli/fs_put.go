@@ -2,6 +2,8 @@ package cli
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -12,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/copies"
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/peer/config"
@@ -30,15 +31,15 @@ Each file appears whole or not at all. Links are followed.`,
 	var u uploader
 	flags := command.Flags()
 	flags.BoolVarP(&u.options.Overwrite, "overwrite", "f", false, "replace files that exist")
-	flags.IntVar(&u.options.Layout.Replication, "replication", 0, "`N` copies (default: the peer's setting)")
-	blockSize := flags.String("block-size", "0", "`SIZE` of blocks; 0 for the peer's setting")
-	return fsAction(command, func(s *shell, args []string) (err error) {
-		if u.options.Layout.BlockSize, err = config.ParseSize(*blockSize); err != nil {
-			return fmt.Errorf("--block-size: %w", err)
-		}
-		if err := u.options.Layout.Or(block.DefaultLayout).Validate(); err != nil {
-			return err
-		}
+	flags.Func("replication", "`N` copies (default: the peer's setting)", func(text string) (err error) {
+		u.options.Layout.Replication, err = config.ParseReplication(text)
+		return err
+	})
+	flags.Func("block-size", "`SIZE` of blocks (default: the peer's setting)", func(text string) (err error) {
+		u.options.Layout.BlockSize, err = config.ParseBlockSize(text)
+		return err
+	})
+	return fsAction(command, func(s *shell, args []string) error {
 		if len(args) == 1 {
 			args = append(args, ".")
 		}
@@ -73,9 +74,12 @@ func (u *uploader) sources(sources []string, to destination) error {
 			return err
 		}
 		target := to.of(absolute)
-		if source == "-" {
-			err = u.note(u.stream(u.command.InOrStdin(), target))
-		} else {
+		switch {
+		case source == "-" && to.isDir:
+			err = u.note(errs.IsDirectory.New("%s is a directory, and standard input has no name to take in it", to.path))
+		case source == "-":
+			err = u.note(u.stream(os.Stdin, target))
+		default:
 			uploads, dir = append(uploads, upload{source, path.Base(target)}), path.Dir(target)
 		}
 		if err != nil {
@@ -100,7 +104,7 @@ func (u *uploader) into(dir string, uploads []upload, above []fs.FileInfo) error
 		info, err := os.Stat(up.local)
 		switch {
 		case err != nil:
-			err = u.note(err)
+			err = u.note(fmt.Errorf("%s: %w", up.local, errors.Unwrap(err)))
 		case info.IsDir():
 			err = u.spawn(func() error { return u.tree(up.local, target, info, above) })
 		case !info.Mode().IsRegular() && above != nil:
@@ -161,7 +165,7 @@ func (u *uploader) batch(dir string, uploads []upload) error {
 	}
 	refusals, shortfall, err := u.PutBatch(u.ctx, dir, batch, u.options)
 	u.stored(shortfall)
-	_ = u.bar.Add(total)
+	u.moved(total)
 	for i := 0; i < len(refusals) && err == nil; i++ {
 		err = u.note(refusals[i])
 	}
@@ -174,16 +178,33 @@ func (u *uploader) file(local, target string) error {
 		return err
 	}
 	defer file.Close()
-	return u.stream(struct {
-		io.Reader
-		io.Seeker
-	}{io.TeeReader(file, u.bar), file}, target)
+	return u.stream(file, target)
 }
 
-func (u *uploader) stream(body io.Reader, target string) error {
+func (u *uploader) stream(file *os.File, target string) error {
+	var body io.Reader = struct {
+		io.Reader
+		io.Seeker
+	}{io.TeeReader(file, u.transfer), file}
+	if info, err := file.Stat(); err == nil && !info.Mode().IsRegular() {
+		ctx, cancel := context.WithCancel(u.ctx)
+		defer cancel()
+		body = interruptible(ctx, body)
+	}
 	shortfall, err := u.Put(u.ctx, target, body, u.options)
 	u.stored(shortfall)
 	return at(target, err)
+}
+
+// interruptible keeps a silent pipe or terminal from holding up a signal.
+func interruptible(ctx context.Context, source io.Reader) io.Reader {
+	reader, writer := io.Pipe()
+	context.AfterFunc(ctx, func() { writer.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		_, err := io.Copy(writer, source)
+		writer.CloseWithError(cmp.Or(context.Cause(ctx), err))
+	}()
+	return reader
 }
 
 func (u *uploader) stored(shortfall copies.Shortfall) {

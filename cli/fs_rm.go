@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"path"
 
 	"github.com/spf13/cobra"
 
@@ -25,8 +26,12 @@ func rmCommand() *cobra.Command {
 			if err := note(err); err != nil {
 				return err
 			}
+			deleted := map[string]bool{}
 			for _, match := range matches {
-				if err := s.Remove(s.ctx, match.Path, *recursive); err == nil {
+				if deleted[path.Dir(match.Path)] { // "**" matches a directory and then what it held
+					deleted[match.Path] = true
+				} else if err := s.Remove(s.ctx, match.Path, *recursive); err == nil {
+					deleted[match.Path] = true
 					fmt.Fprintln(command.OutOrStdout(), "Deleted", printable(match.Path))
 				} else if err := note(err); err != nil {
 					return err

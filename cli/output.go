@@ -67,17 +67,20 @@ func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 func plural(count int, noun string) string { return english.Plural(count, noun, "") }
 
-// newBar returns a progress bar in bytes that shows only on a terminal, and clears itself. A total of -1 is unknown.
+// newBar returns a progress bar that shows only on a terminal, and clears itself. With a total of -1 it counts bytes.
 func newBar(total int64) *progressbar.ProgressBar {
-	return progressbar.NewOptions64(total,
+	options := []progressbar.Option{
 		progressbar.OptionSetWriter(os.Stderr),
 		progressbar.OptionSetVisibility(term.IsTerminal(int(os.Stderr.Fd()))),
-		progressbar.OptionThrottle(100*time.Millisecond),
+		progressbar.OptionThrottle(100 * time.Millisecond),
 		progressbar.OptionSetWidth(24),
 		progressbar.OptionSetPredictTime(false),
-		progressbar.OptionShowBytes(total < 0),
-		progressbar.OptionUseIECUnits(true),
 		progressbar.OptionSetSpinnerChangeInterval(0),
 		progressbar.OptionClearOnFinish(),
-	)
+	}
+	if total < 0 {
+		options = append(options, progressbar.OptionShowBytes(true), progressbar.OptionUseIECUnits(true),
+			progressbar.OptionShowCount(), progressbar.OptionShowTotalBytes(false))
+	}
+	return progressbar.NewOptions64(total, options...)
 }

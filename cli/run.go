@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,11 +10,13 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/starling/starling/jobs"
 	"github.com/starling/starling/jobs/builtin"
 	"github.com/starling/starling/jobs/cluster"
 	"github.com/starling/starling/jobs/local"
+	"github.com/starling/starling/jobs/task"
 	"github.com/starling/starling/peer/config"
 	"github.com/starling/starling/ring/errs"
 )
@@ -21,6 +24,17 @@ import (
 type runFlags struct {
 	local, detach, overwrite, asJSON bool
 	reducers, replication            int
+}
+
+// check refuses flags that would have no effect.
+func (f runFlags) check(flags *pflag.FlagSet) error {
+	switch {
+	case f.local && f.detach:
+		return errors.New("--detach needs a cluster, and cannot go with --local")
+	case !f.local && (flags.Changed("cores") || flags.Changed("memory")):
+		return errors.New("--cores and --memory need --local; on a cluster each peer has its own")
+	}
+	return nil
 }
 
 func runCommand() *cobra.Command {
@@ -36,10 +50,7 @@ An input is a file, a directory or a pattern. OUT is a new directory, which appe
 				spec.Reducers, spec.Replication, spec.Overwrite = f.reducers, f.replication, f.overwrite
 				_, err = registry.Build(spec)
 			}
-			if err == nil && f.local && f.detach {
-				err = errors.New("--detach needs a cluster, and cannot go with --local")
-			}
-			if err != nil {
+			if err := cmp.Or(err, f.check(command.Flags())); err != nil {
 				return usageError{err}
 			}
 			settings, err := config.Load(command.Flags())
@@ -58,7 +69,10 @@ An input is a file, a directory or a pattern. OUT is a new directory, which appe
 	flags.BoolVar(&f.overwrite, "overwrite", false, "replace the output if it exists")
 	flags.BoolVar(&f.asJSON, "json", false, "print the job's final status as JSON")
 	flags.IntVar(&f.reducers, "reducers", 0, "`N` reducers, and so parts (default: from the size of the input)")
-	flags.IntVar(&f.replication, "replication", 0, "`N` copies of the output (default: the peer's setting)")
+	flags.Func("replication", "`N` copies of the output (default: the peer's setting)", func(text string) (err error) {
+		f.replication, err = config.ParseReplication(text)
+		return err
+	})
 	config.AddFlags(flags, config.ForClient|config.ForTasks)
 	return command
 }
@@ -77,10 +91,14 @@ func runLocally(command *cobra.Command, registry jobs.Registry, spec jobs.Spec, 
 	var err error
 	job.Status, err = local.Run(command.Context(), registry, spec, local.Options{Cores: settings.Cores, Memory: settings.Memory, Progress: progress.show})
 	progress.clear()
+	job.Finished = time.Now()
+	if started := job.Phase != ""; err != nil && started && asJSON {
+		job.State, job.Error = cluster.Failed, err.Error()
+		return errors.Join(err, printJSON(command.OutOrStdout(), job))
+	}
 	if err != nil {
 		return err
 	}
-	job.Finished = time.Now()
 	return reportEnd(command, job, asJSON)
 }
 
@@ -100,6 +118,8 @@ func runOnCluster(command *cobra.Command, spec jobs.Spec, settings config.Settin
 		return fmt.Errorf("%w\n'peer job status %s' tells whether the job started", err, id)
 	case err != nil:
 		return err
+	case f.detach && f.asJSON:
+		return printJSON(command.OutOrStdout(), map[string]task.JobID{"id": id})
 	case f.detach:
 		_, err = fmt.Fprintln(command.OutOrStdout(), id)
 		return err

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 
-	"github.com/schollz/progressbar/v3"
 	"golang.org/x/sync/errgroup"
 )
 
@@ -14,19 +13,30 @@ const transfersAtOnce = 16
 type transfer struct {
 	*shell
 	group *errgroup.Group
-	bar   *progressbar.ProgressBar
 }
 
 // runTransfer waits for all that start spawns. It stops early only for an error that note does not absorb.
 func (s *shell) runTransfer(start func(*transfer) error) error {
-	t := &transfer{shell: s, bar: newBar(-1)}
+	t := &transfer{shell: s}
 	defer func(outer context.Context) { s.ctx = outer }(s.ctx)
 	t.group, s.ctx = errgroup.WithContext(s.ctx)
 	t.group.SetLimit(transfersAtOnce)
 	t.group.Go(func() error { return start(t) })
 	err := t.group.Wait()
-	_ = t.bar.Finish() // a terminal that cannot be written to is no failure of the copy
+	_ = t.bar.Clear()
 	return err
+}
+
+// Write counts bytes on the progress bar.
+func (t *transfer) Write(p []byte) (int, error) {
+	t.moved(len(p))
+	return len(p), nil
+}
+
+func (t *transfer) moved(bytes int) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	_ = t.bar.Add(bytes) // a terminal that cannot be written to is no failure of the copy
 }
 
 // spawn runs work beside the caller if there is room, and otherwise itself: waiting for room could deadlock.

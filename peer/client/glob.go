@@ -22,24 +22,35 @@ type Match struct {
 }
 
 // Glob returns what a pattern matches, in order, and fails with errs.NotFound if that is nothing. A name that
-// exists is never read as a pattern.
+// exists is never read as a pattern, and "dir/**" does not match dir.
 func (c *Client) Glob(ctx context.Context, pattern string) ([]Match, error) {
 	pattern = path.Clean(pattern)
 	info, err := c.Stat(ctx, pattern)
 	if err == nil {
 		return []Match{{pattern, info}}, nil
 	}
-	if errs.KindOf(err) != errs.NotFound || !strings.ContainsAny(pattern, `*?[{\`) || !doublestar.ValidatePattern(pattern) {
+	if errs.KindOf(err) != errs.NotFound || !strings.ContainsAny(pattern, `*?[{\`) {
 		return nil, err
 	}
+	// The pattern starts below the deepest directory that exists, whose own name may look like one.
+	base, rest := pattern, ""
+	for errs.KindOf(err) == errs.NotFound && base != "/" {
+		base, rest = path.Dir(base), path.Join(path.Base(base), rest)
+		_, err = c.Stat(ctx, base)
+	}
+	if path.Base(rest) == "**" {
+		rest += "/*"
+	}
 	var matches []Match
-	err = doublestar.GlobWalk(tree{ctx, c}, pattern[1:], func(name string, found fs.DirEntry) error {
-		described, err := found.Info()
-		if err == nil {
-			matches = append(matches, Match{path.Join("/", name), described.Sys().(files.Info)})
-		}
-		return err
-	}, doublestar.WithFailOnIOErrors())
+	if err == nil && doublestar.ValidatePattern(rest) {
+		err = doublestar.GlobWalk(tree{ctx, c, base}, rest, func(name string, found fs.DirEntry) error {
+			described, err := found.Info()
+			if err == nil {
+				matches = append(matches, Match{path.Join(base, name), described.Sys().(files.Info)})
+			}
+			return err
+		}, doublestar.WithFailOnIOErrors())
+	}
 	if err == nil && len(matches) == 0 {
 		err = errs.NotFound.At(pattern)
 	}
@@ -51,17 +62,18 @@ func (c *Client) Glob(ctx context.Context, pattern string) ([]Match, error) {
 type tree struct {
 	ctx    context.Context
 	client *Client
+	root   string
 }
 
 func (tree) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
 
 func (t tree) Stat(name string) (fs.FileInfo, error) {
-	info, err := t.client.Stat(t.ctx, "/"+name)
+	info, err := t.client.Stat(t.ctx, path.Join(t.root, name))
 	return fileInfo{info}, missingIfFile(err)
 }
 
 func (t tree) ReadDir(name string) (entries []fs.DirEntry, err error) {
-	for info, err := range t.client.List(t.ctx, "/"+name) {
+	for info, err := range t.client.List(t.ctx, path.Join(t.root, name)) {
 		if err != nil {
 			return nil, missingIfFile(err)
 		}

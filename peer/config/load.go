@@ -5,11 +5,9 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/KimMachineGun/automemlimit/memlimit"
-	"github.com/spf13/cast"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 	"golang.org/x/text/encoding/unicode"
@@ -29,15 +27,36 @@ func AddFlags(flags *pflag.FlagSet, scope Scope) {
 	flags.String(fileFlag, "", "YAML `FILE` of settings")
 	for _, s := range table {
 		if s.scope&scope != 0 {
-			flags.String(s.name, s.fallback, s.usage)
-			flags.Lookup(s.name).Annotations = map[string][]string{fileFlag: nil}
+			flags.Var(&flagValue{s, s.fallback}, s.name, s.usage)
 		}
 	}
 }
 
+// flagValue checks a flag while the command line is read, so that a bad one is a mistake of usage like any other.
+type flagValue struct {
+	setting setting
+	text    string
+}
+
+func (f *flagValue) String() string { return f.text }
+func (f *flagValue) Type() string   { return "string" }
+
+func (f *flagValue) Set(text string) error {
+	f.text = text
+	return f.setting.apply(&Settings{}, text)
+}
+
+// apply takes an empty text for the default.
+func (s setting) apply(settings *Settings, text string) error {
+	if text = cmp.Or(strings.TrimSpace(text), s.fallback); text == "" {
+		return nil
+	}
+	return s.parse(settings, text)
+}
+
 // Defaults returns the settings that hold when nothing is set.
 func Defaults() Settings {
-	settings, err := resolve(viper.New(), func(setting) string { return "the default" })
+	settings, err := resolve(viper.New(), "")
 	if err != nil {
 		panic(err)
 	}
@@ -55,58 +74,24 @@ func Load(flags *pflag.FlagSet) (Settings, error) {
 	}
 	v.SetEnvPrefix("PEER")
 	v.AutomaticEnv()
-	given := map[string]bool{}
-	for _, s := range table {
+	flags.VisitAll(func(flag *pflag.Flag) {
 		// A command may have a flag of its own with the name of a setting.
-		if flag := flags.Lookup(s.name); flag != nil && flag.Annotations != nil {
-			given[s.name] = flag.Changed
-			if err := v.BindPFlag(s.key(), flag); err != nil {
-				return Settings{}, err
-			}
-		}
-	}
-	return resolve(v, func(s setting) string {
-		switch {
-		case given[s.name]:
-			return "--" + s.name
-		case os.Getenv(s.variable()) != "":
-			return s.variable()
-		default:
-			return file + ": " + s.key()
+		if value, ours := flag.Value.(*flagValue); ours && flag.Changed {
+			v.Set(value.setting.key(), value.text)
 		}
 	})
+	return resolve(v, file)
 }
 
-// readFile refuses a key that it does not know, which would otherwise be a typing mistake that nobody notices.
-func readFile(v *viper.Viper, file string) error {
-	v.SetConfigFile(file)
-	v.SetConfigType("yaml")
-	if err := v.ReadInConfig(); err != nil {
-		return err
-	}
-	var known []string
-	for _, s := range table {
-		known = append(known, s.key())
-	}
-	for _, key := range v.AllKeys() {
-		if !slices.Contains(known, key) {
-			return fmt.Errorf("there is no setting %q; the settings are %s", key, strings.Join(known, ", "))
-		}
-	}
-	return nil
-}
-
-func resolve(v *viper.Viper, source func(setting) string) (settings Settings, err error) {
+func resolve(v *viper.Viper, file string) (settings Settings, err error) {
 	for _, s := range table {
 		text := v.GetString(s.key())
-		if list, isList := v.Get(s.key()).([]any); isList {
-			text = strings.Join(cast.ToStringSlice(list), ",")
-		}
-		if text = cmp.Or(strings.TrimSpace(text), s.fallback); text == "" {
-			continue
-		}
-		if err := s.parse(&settings, text); err != nil {
-			return settings, errs.Invalid.New("%s cannot be %q: %w", source(s), text, err)
+		if err := s.apply(&settings, text); err != nil {
+			source := s.variable()
+			if os.Getenv(source) == "" {
+				source = file + ": " + s.key()
+			}
+			return settings, errs.Invalid.New("%s cannot be %q: %w", source, text, err)
 		}
 	}
 	if settings.Cores == 0 {

@@ -13,12 +13,23 @@ import (
 
 	"github.com/docker/go-units"
 
+	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/ring/identity"
 )
 
-// ParseSize reads a size such as 512MiB, 2g or 2 GB. As in Hadoop, every unit is a power of 1024.
-func ParseSize(text string) (int64, error) { return parseSize(text, 0) }
+// ParseBlockSize reads the size of a file's blocks.
+func ParseBlockSize(text string) (int64, error) {
+	size, err := parseSize(text, block.MinBlockSize)
+	if size > block.MaxBlockSize {
+		return 0, fmt.Errorf("it must be at most %s", units.BytesSize(block.MaxBlockSize))
+	}
+	return size, err
+}
 
+// ParseReplication reads the number of a file's copies.
+func ParseReplication(text string) (int, error) { return parseCount(text, block.MaxReplication) }
+
+// parseSize reads a size such as 512MiB, 2g or 2 GB. As in Hadoop, every unit is a power of 1024.
 func parseSize(text string, least int64) (int64, error) {
 	size, err := units.RAMInBytes(text)
 	if err != nil || size < 0 {

@@ -3,6 +3,7 @@
 package config
 
 import (
+	"errors"
 	"log/slog"
 	"net/netip"
 	"time"
@@ -93,15 +94,13 @@ var table = []setting{
 		func(s *Settings, text string) (err error) { s.Cores, err = parseCount(text, maxCores); return err }},
 	{"replication", ForPeer, "3", "`N` copies of files written through this peer",
 		func(s *Settings, text string) (err error) {
-			s.Layout.Replication, err = parseCount(text, block.MaxReplication)
+			s.Layout.Replication, err = ParseReplication(text)
 			return err
 		}},
 	{"block-size", ForPeer, "64MiB", "`SIZE` of the blocks of files written through this peer",
 		func(s *Settings, text string) (err error) {
-			if s.Layout.BlockSize, err = parseSize(text, block.MinBlockSize); err != nil {
-				return err
-			}
-			return s.Layout.Or(block.DefaultLayout).Validate()
+			s.Layout.BlockSize, err = ParseBlockSize(text)
+			return err
 		}},
 	{"reserve", ForPeer, "1GiB", "`SIZE` of free disk space at which the peer stops taking data",
 		func(s *Settings, text string) (err error) { s.Reserve, err = parseSize(text, minReserve); return err }},
@@ -120,7 +119,12 @@ var table = []setting{
 	{"delete-grace", ForPeer, "30s", "`DURATION` for which a deleted file stays readable to those who had opened it",
 		func(s *Settings, text string) (err error) { s.DeleteGrace, err = parseDuration(text); return err }},
 	{"log-level", ForPeer, "info", "`LEVEL` of the log: debug, info, warn or error",
-		func(s *Settings, text string) error { return s.LogLevel.UnmarshalText([]byte(text)) }},
+		func(s *Settings, text string) error {
+			if s.LogLevel.UnmarshalText([]byte(text)) != nil {
+				return errors.New("it is not debug, info, warn or error")
+			}
+			return nil
+		}},
 }
 
 const (

@@ -1,0 +1,68 @@
+# Every setting of a peer, at its default. Use a copy with `peer join --config FILE` or PEER_CONFIG=FILE, and keep
+# only the lines that you change. An empty value means the default.
+#
+# Each is also a flag and a variable: block_size is --block-size and PEER_BLOCK_SIZE.
+# A size is bytes, or has a unit: 64MiB, 64MB and 64m are all 64 × 1024 × 1024. A duration needs a unit: 30s, 2m, 1h.
+# A relative path starts at the working directory, and ~ is the home directory.
+
+# ---- Peers and clients
+
+# The file that holds the cluster's secret. PEER_SECRET wins over it. The secret itself cannot be put here.
+secret_file:
+
+# Where the peer keeps everything. Default: ~/.starling. It points a client to the peer that runs there.
+data:
+
+# For clients: any peer, or a list such as [node1, "node2:7000"], tried in order. Default: the peers on this machine.
+addr:
+
+# ---- Network
+
+# For peers and clients, both TCP and UDP.
+listen: 0.0.0.0:7946
+
+# The IP or IP:PORT at which other peers reach this one. Default: that of listen or, if that is 0.0.0.0, the
+# interface that leads to the address given to `peer join`, or else the first that is not loopback.
+advertise:
+
+# The IP:PORT for HTTP. Default: 127.0.0.1:9870, or no HTTP if that is taken. Port 0 picks a free one.
+http:
+
+# A name shared by peers that may fail together, such as a rack. Copies are spread over zones.
+zone:
+
+# Shards of the ledger. Read only when a cluster is founded.
+shards: 16
+
+# ---- Tasks, on a peer and with `peer run --local`
+
+# The memory budget, at least 64MiB. Default: a quarter of the machine's or the container's memory.
+memory:
+
+# Tasks at once. Default: one for each core.
+cores:
+
+# ---- Storage
+
+# Copies (1 to 16) and block size (64KiB to 2GiB) of files written through this peer, unless the writer chooses.
+replication: 3
+block_size: 64MiB
+
+# Free disk space at which the peer stops taking data, at least 64MiB. Deleting still works.
+reserve: 1GiB
+
+# How long a peer may be silent before its data is copied elsewhere. Keep it longer than a reboot.
+repair_after: 2m
+
+# Bytes a second that this peer takes in for repair and rebalancing, at least 64KiB.
+repair_rate: 100MiB
+
+# Bytes a second that this peer re-reads to find damage, at least 64KiB.
+scrub_rate: 4MiB
+
+# How long a deleted file stays readable to those who had opened it.
+delete_grace: 30s
+
+# ---- Log, on standard error: debug, info, warn or error
+
+log_level: info
