@@ -1,0 +1,42 @@
+// Package benchmark measures whole commands on peer processes, beside other systems on the same input.
+//
+//	go test ./simulate/benchmark -run '^$' -bench WordCount -mib 1024
+//
+// Only figures from one run can be compared.
+package benchmark
+
+import (
+	"bufio"
+	"io"
+	"math/rand/v2"
+	"strconv"
+)
+
+const vocabulary = 1_000_000
+
+// WriteText writes lines of Zipf-distributed words, up to the first line that reaches size bytes. A seed always
+// gives the same text.
+func WriteText(w io.Writer, size int64, seed uint64) error {
+	random := rand.New(rand.NewPCG(seed, 1))
+	words := make([][]byte, vocabulary)
+	for rank := range words {
+		// As in natural language, rarer words are longer.
+		words[rank] = make([]byte, len(strconv.Itoa(rank))+1+random.IntN(6))
+		for i := range words[rank] {
+			words[rank][i] = byte('a' + random.IntN(26))
+		}
+	}
+	zipf := rand.NewZipf(random, 1.1, 2, vocabulary-1)
+	out := bufio.NewWriterSize(w, 1<<20)
+	for line := []byte(nil); size > 0; size -= int64(len(line)) {
+		line = line[:0]
+		for range 4 + random.IntN(16) {
+			line = append(append(line, words[zipf.Uint64()]...), ' ')
+		}
+		line[len(line)-1] = '\n'
+		if _, err := out.Write(line); err != nil {
+			return err
+		}
+	}
+	return out.Flush()
+}
