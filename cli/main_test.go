@@ -1,0 +1,29 @@
+package cli_test
+
+import (
+	"os"
+	"os/exec"
+	"testing"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"github.com/starling/starling/cli"
+	"github.com/starling/starling/ring/ringtest"
+	"github.com/starling/starling/simulate/benchmark/rig"
+)
+
+// TestMain puts the test binary on PATH as "peer".
+func TestMain(m *testing.M) {
+	// By default the race detector holds every process for a second as it exits.
+	if err := os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE")); err != nil {
+		panic(err)
+	}
+	testscript.Main(m, map[string]func(){"peer": func() { os.Exit(cli.Main()) }})
+}
+
+func startCluster(t *testing.T, size int) *rig.Cluster {
+	t.Helper()
+	binary, err := exec.LookPath("peer")
+	ringtest.Must(t, err)
+	return rig.Start(t, binary, size, "--memory", "256MiB", "--cores", "2", "--reserve", "64MiB")
+}
