@@ -6,6 +6,7 @@
 //	writes   the ledger's word on which blocks are needed
 //	repair   keeping blocks where the ring wants them
 //	files    the tree of files and directories
+//	fsck     finding the files that lack sound copies
 package blockstore
 
 import (
@@ -65,6 +66,7 @@ func Start(config Config) (*Store, error) {
 	s.Writes = writes.New(config.Node, s.recheck)
 	s.Files = files.New(files.Config{
 		Ledger: config.Node.Ledger, Writes: s.Writes, Copies: s.Copies, Clock: config.Clock, Layout: config.Layout,
+		Recovery: func() ring.RecoveryPhase { return config.Node.View().Recovery.Phase },
 	})
 	s.Repair = repair.Start(repair.Config{
 		Node: config.Node, Shelf: blocks, Copies: s.Copies, Writes: s.Writes,

@@ -64,7 +64,8 @@ func Main() int {
 
 func newRoot() *cobra.Command {
 	root := group("peer", "Store files across machines and run MapReduce jobs on them, with no master",
-		joinCommand(), statusCommand(), fsCommand(), runCommand(), jobCommand())
+		joinCommand(), statusCommand(), fsCommand(), runCommand(), jobCommand(),
+		fsckCommand(), leaveCommand(), removeCommand(), recoverCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	return root
 }

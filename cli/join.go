@@ -2,13 +2,13 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,7 +18,6 @@ import (
 	"github.com/starling/starling/peer"
 	"github.com/starling/starling/peer/config"
 	"github.com/starling/starling/peer/datadir"
-	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
 	"github.com/starling/starling/ring/transport"
 )
@@ -32,13 +31,7 @@ func joinCommand() *cobra.Command {
 With an empty data directory and no address, it founds a cluster and prints what to run on the other machines.
 With the address of any member and the cluster's secret, it joins that cluster. Once it has done either, it needs
 no address and no secret to start again.`,
-		RunE: func(command *cobra.Command, args []string) error {
-			err := join(command, args)
-			if command.Context().Err() != nil && errors.Is(err, errs.Unavailable) {
-				return nil // told to stop while it waited for the others
-			}
-			return err
-		},
+		RunE: join,
 	}
 	config.AddFlags(command.Flags(), config.ForPeer|config.ForTasks)
 	return command
@@ -83,19 +76,23 @@ func join(command *cobra.Command, args []string) (err error) {
 	c.Machine = peer.Machine{
 		Network: transport.OS{}, Disk: disk.OS{Root: dir.Path, Reserve: c.Settings.Reserve}, Store: dir.Store, Clock: time.Now, Log: log,
 	}
-	running, err := peer.Start(command.Context(), c)
-	if err != nil {
-		return err
-	}
-	address := running.Node.Address()
-	if err := dir.Announce(address); err != nil {
-		log.Warn("clients on this machine will need --data or --addr", "error", err)
-	}
-	log.Info("peer is ready", "listen", address, "id", running.Node.ID(), "peers", len(running.Node.View().Members), "data", dir.Path)
-	if dir.Fresh && len(c.Seeds) == 0 {
-		printInvitation(command, address, c.Secret, made)
-	}
-	return serve(command.Context(), running, web, log)
+	var running atomic.Pointer[peer.Peer]
+	return peer.Run(command.Context(), c, func(p *peer.Peer) {
+		if running.Swap(p) != nil {
+			return
+		}
+		if web != nil {
+			go serveHTTP(web, &running)
+		}
+		address := p.Node.Address()
+		if err := dir.Announce(address); err != nil {
+			log.Warn("clients on this machine will need --data or --addr", "error", err)
+		}
+		log.Info("peer is ready", "listen", address, "id", p.Node.ID(), "peers", len(p.Node.View().Members), "data", dir.Path)
+		if dir.Fresh && len(c.Seeds) == 0 {
+			printInvitation(command, address, c.Secret, made)
+		}
+	})
 }
 
 func printInvitation(command *cobra.Command, address identity.Address, secret identity.Secret, made bool) {
@@ -122,18 +119,8 @@ func listenForHTTP(chosen netip.AddrPort, log *slog.Logger) (net.Listener, error
 // headerTimeout keeps idle strangers from using up descriptors.
 const headerTimeout = 10 * time.Second
 
-// serve returns when the peer has been told to stop, or has failed, and has stopped.
-func serve(ctx context.Context, running *peer.Peer, web net.Listener, log *slog.Logger) error {
-	if web != nil {
-		server := &http.Server{Handler: running.Handler(), ReadHeaderTimeout: headerTimeout, IdleTimeout: headerTimeout}
-		defer server.Close()
-		go func() { _ = server.Serve(web) }() // it ends only by Close
-	}
-	select {
-	case err := <-running.Failed():
-		return errors.Join(err, running.Stop())
-	case <-ctx.Done():
-		log.Info("stopping")
-		return running.Shutdown(context.WithoutCancel(ctx))
-	}
+func serveHTTP(web net.Listener, running *atomic.Pointer[peer.Peer]) {
+	handler := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { running.Load().ServeHTTP(w, r) })
+	server := &http.Server{Handler: handler, ReadHeaderTimeout: headerTimeout, IdleTimeout: headerTimeout}
+	_ = server.Serve(web) // it ends only when the listener is closed
 }

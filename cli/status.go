@@ -28,30 +28,40 @@ func statusCommand() *cobra.Command {
 
 func printStatus(w io.Writer, status api.Status) error {
 	table := newTable(w)
-	fmt.Fprintln(table, "PEER\tADDRESS\tSTATE\tZONE\tFREE\tTASKS\tSHARDS LED")
-	alive, repairing := 0, 0
+	fmt.Fprintln(table, "PEER\tADDRESS\tSTATE\tZONE\tSTORED\tFREE\tTASKS\tSHARDS LED\tTO REPAIR")
+	alive := 0
 	for _, p := range status.Peers {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t", p.ID.Short(), p.Listen, p.State, printable(cmp.Or(string(p.Zone), "-")))
-		if p.Slots == 0 {
-			fmt.Fprintln(table, "-\t-\t-")
-		} else {
-			fmt.Fprintf(table, "%s of %s\t%d/%d\t%d\n", size(p.Free), size(p.Capacity), p.Tasks, p.Slots, p.ShardsLed)
+		repair := "-"
+		if p.RepairingBytes > 0 {
+			repair = plural(p.Repairing, "block") + ", " + size(p.RepairingBytes)
 		}
-		if repairing += p.Repairing; p.State == api.Alive {
+		if p.Slots == 0 {
+			fmt.Fprintln(table, "-\t-\t-\t-\t-")
+		} else {
+			fmt.Fprintf(table, "%s\t%s of %s\t%d/%d\t%d\t%s\n", size(p.Stored), size(p.Free), size(p.Capacity), p.Tasks, p.Slots, p.ShardsLed, repair)
+		}
+		if p.State != api.Dead {
 			alive++
 		}
 	}
 	fmt.Fprintf(table, "\n%d of %s alive. ", alive, plural(len(status.Peers), "peer"))
-	if status.UnderReplicated > 0 {
-		fmt.Fprintf(table, "Short of copies: %s. ", plural(status.UnderReplicated, "block"))
-	}
 	switch {
 	case !status.Available:
 		fmt.Fprintln(table, "Unavailable: part of the ledger has no majority or is electing a leader.")
-	case status.Settled:
-		fmt.Fprintln(table, "Settled: nothing is left to move or repair.")
+	case status.CanLose == 0:
+		fmt.Fprintln(table, "No more can be lost safely.")
 	default:
-		fmt.Fprintf(table, "Not settled: %s to move or repair.\n", plural(repairing, "copy"))
+		fmt.Fprintf(table, "Any %d can be lost safely.\n", status.CanLose)
 	}
+	if status.UnderReplicated > 0 {
+		fmt.Fprintf(table, "Short of copies: %s.\n", plural(status.UnderReplicated, "block"))
+	}
+	if status.Settled {
+		fmt.Fprintln(table, "Settled: nothing is left to move or repair among the live peers.")
+	} else if status.Available {
+		fmt.Fprintln(table, "Not settled: blocks or ledger replicas are being checked or moved, or wait for a silent peer.")
+	}
+	printRecovery(table, status.Recovery)
 	return table.Flush()
 }

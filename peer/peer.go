@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"net/http"
 	"sync"
 
 	"github.com/starling/starling/blockstore"
@@ -49,13 +50,17 @@ type Peer struct {
 	Store  *blockstore.Store
 	Runner *cluster.Runner
 
+	log    *slog.Logger
+	work   *routine.Group
+	routes http.Handler
 	failed chan error
 	stop   func() error
 }
 
-// Start returns once the peer is a member and serves clients. ctx bounds only that.
+// Start returns once the peer is a member and serves clients. ctx bounds only that. Most callers want Run.
 func Start(ctx context.Context, c Config) (*Peer, error) {
-	p := &Peer{failed: make(chan error, 1)}
+	p := &Peer{log: c.Machine.Log, work: routine.NewGroup(), failed: make(chan error, 1)}
+	p.routes = p.newRoutes()
 	p.stop = sync.OnceValue(p.stopLayers)
 	if err := p.start(ctx, c); err != nil {
 		return nil, errors.Join(err, p.Stop())
@@ -94,7 +99,15 @@ func (p *Peer) start(ctx context.Context, c Config) error {
 	p.serveFiles()
 	p.serveJobs()
 	p.serveStatus()
-	return p.Node.Enter(ctx)
+	p.serveOperators()
+	p.work.Go(p.upkeep)
+	err = p.Node.Enter(ctx)
+	select {
+	case reason := <-p.failed:
+		return reason
+	default:
+		return err
+	}
 }
 
 func (p *Peer) fail(err error) {
@@ -104,15 +117,6 @@ func (p *Peer) fail(err error) {
 	}
 }
 
-// Failed gives the reason if the peer cannot go on. The caller should then Stop it.
-func (p *Peer) Failed() <-chan error { return p.failed }
-
-// Shutdown hands over what the peer leads, tells the others, and stops. The peer stays a member.
-func (p *Peer) Shutdown(ctx context.Context) error {
-	p.Node.Leave(ctx)
-	return p.Stop()
-}
-
 // Stop ends the peer without a word to the others. On return it no longer uses its machine. It may be called twice.
 func (p *Peer) Stop() error { return p.stop() }
 
@@ -120,6 +124,7 @@ func (p *Peer) stopLayers() (err error) {
 	if p.Node == nil {
 		return nil
 	}
+	p.work.Stop()
 	// Jobs go first, so that the loss of the network is not taken for their failure.
 	if p.Runner != nil {
 		err = p.Runner.Stop()

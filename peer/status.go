@@ -8,6 +8,7 @@ import (
 
 	"github.com/starling/starling/blockstore/disk"
 	"github.com/starling/starling/blockstore/repair"
+	"github.com/starling/starling/blockstore/shelf"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/ring"
 	"github.com/starling/starling/ring/consensus"
@@ -21,6 +22,7 @@ const reportTimeout = 2 * time.Second
 // report is what a peer says of itself.
 type report struct {
 	Space        disk.Space
+	Census       shelf.Census
 	Tasks, Slots int
 	Repair       repair.Status
 	Shards       []consensus.GroupStatus
@@ -46,6 +48,9 @@ func (p *Peer) report(ctx context.Context, _ transport.None) (r report, err erro
 	if r.Space, err = p.Store.Shelf.Space(); err != nil {
 		return r, err
 	}
+	if r.Census, err = p.Store.Shelf.Census(); err != nil {
+		return r, err
+	}
 	r.Shards, err = p.Node.Ledger.Status(ctx)
 	return r, err
 }
@@ -69,35 +74,83 @@ func (p *Peer) gather(ctx context.Context, view *ring.View) []*report {
 	return reports
 }
 
+// leaders returns each shard that has a leader, as the leader sees it.
+func leaders(reports []*report) map[consensus.GroupID]consensus.GroupStatus {
+	led := map[consensus.GroupID]consensus.GroupStatus{}
+	for _, r := range reports {
+		for i := 0; r != nil && i < len(r.Shards); i++ {
+			if shard := r.Shards[i]; shard.Leads && shard.LastTerm > led[shard.Group].LastTerm {
+				led[shard.Group] = shard
+			}
+		}
+	}
+	return led
+}
+
 // Status asks every live peer. It needs no majority, so it also describes a cluster that is in trouble.
 func (p *Peer) Status(ctx context.Context) api.Status {
 	view := p.Node.View()
-	status := api.Status{Cluster: p.Node.Cluster(), Epoch: view.Epoch, Settled: true}
-	steady := map[consensus.GroupID]bool{} // of the shards that have a leader
-	for i, r := range p.gather(ctx, view) {
-		member := view.Members[i]
-		peer := api.PeerStatus{ID: member.ID, Listen: p.Node.Transport.Address(member.ID), State: api.Dead, Zone: member.Zone, Weight: member.Weight}
-		if view.Health(member.ID) == ring.Alive {
-			peer.State = api.Alive
+	reports := p.gather(ctx, view)
+	shards := leaders(reports)
+	status := api.Status{
+		Cluster: p.Node.Cluster(), Epoch: view.Epoch, Reporter: p.Node.ID(), Recovery: view.Recovery,
+		Available: len(shards) == p.Node.Ledger.Shards(),
+	}
+	status.Settled = status.Available && view.Recovery.Phase != ring.Mending
+	var answered []identity.PeerID
+	for i, r := range reports {
+		peer := p.describe(view, view.Members[i], r)
+		if peer.State != api.Dead {
 			// What a peer found in another view of the cluster says nothing about this one.
-			status.Settled = status.Settled && r != nil &&
+			status.Settled = status.Settled && peer.State == api.Alive && r != nil &&
 				r.Repair.Settled && r.Repair.Epoch == view.Epoch && slices.Equal(r.Repair.Alive, view.Alive())
 		}
 		if r != nil {
-			peer.Capacity, peer.Free, peer.Tasks, peer.Slots = r.Space.Capacity, r.Space.Free, r.Tasks, r.Slots
-			peer.Repairing = r.Repair.Pending
+			answered = append(answered, peer.ID)
 			status.UnderReplicated += r.Repair.UnderReplicated
-			for _, shard := range r.Shards {
-				if shard.Leads {
-					peer.ShardsLed++
-					steady[shard.Group] = shard.Steady
-					status.Settled = status.Settled && shard.Steady
-				}
-			}
 		}
 		status.Peers = append(status.Peers, peer)
 	}
-	status.Available = len(steady) == p.Node.Ledger.Shards()
-	status.Settled = status.Settled && status.Available
+	for _, shard := range shards {
+		status.Settled = status.Settled && shard.Steady
+	}
+	if status.Available {
+		status.CanLose = margin(answered, reports, shards)
+	}
 	return status
+}
+
+func (p *Peer) describe(view *ring.View, member ring.Member, r *report) api.PeerStatus {
+	peer := api.PeerStatus{
+		Member: api.Member{ID: member.ID, Listen: p.Node.Transport.Address(member.ID)},
+		State:  api.Alive, Zone: member.Zone, Weight: member.Weight,
+	}
+	if view.Health(member.ID) != ring.Alive {
+		peer.State = api.Dead
+	} else if member.Leaving {
+		peer.State = api.Leaving
+	}
+	if r != nil {
+		peer.Capacity, peer.Free, peer.Tasks, peer.Slots = r.Space.Capacity, r.Space.Free, r.Tasks, r.Slots
+		peer.Blocks, peer.Stored, peer.Repairing, peer.RepairingBytes = r.Census.Blocks, r.Census.Bytes, r.Repair.Pending, r.Repair.PendingBytes
+		peer.ShardsLed = len(leaders([]*report{r}))
+	}
+	return peer
+}
+
+// margin is how many of the live peers can die before a shard loses its majority or a block its last copy.
+func margin(live []identity.PeerID, reports []*report, shards map[consensus.GroupID]consensus.GroupStatus) int {
+	absent := func(peers []identity.PeerID) int {
+		return len(slices.DeleteFunc(slices.Clone(peers), func(id identity.PeerID) bool { return slices.Contains(live, id) }))
+	}
+	spare := len(live)
+	for _, shard := range shards {
+		spare = min(spare, (len(shard.Voters)-1)/2-absent(shard.Voters))
+	}
+	for _, r := range reports {
+		if r != nil && r.Repair.Fewest > 0 {
+			spare = min(spare, r.Repair.Fewest-1-absent(r.Repair.Alive)) // each death since it counted may have cost a copy
+		}
+	}
+	return max(spare, 0)
 }

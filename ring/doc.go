@@ -4,6 +4,6 @@
 // Membership is a record in the ledger, which a peer changes by compare-and-swap. Gossip only says which members
 // are alive. A View joins the two.
 //
-// Call Start, register the other layers' handlers on Node.Transport, then call Enter. At the end call Leave if
+// Call Start, register the other layers' handlers on Node.Transport, then call Enter. At the end call Goodbye if
 // the others should be told, and Stop.
 package ring

@@ -1,6 +1,7 @@
 package ring
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,11 +10,8 @@ import (
 
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
-	"github.com/starling/starling/ring/ledger"
-	"github.com/starling/starling/ring/placement"
 	"github.com/starling/starling/ring/routine"
 	"github.com/starling/starling/ring/transport"
-	"github.com/starling/starling/ring/wire"
 )
 
 const (
@@ -29,6 +27,8 @@ type card struct {
 	Cluster identity.ClusterID
 	Shards  int
 	Ring    record
+	// Recovery lets a peer of the old generation know what has become of its cluster.
+	Recovery *RecoveryPlan
 }
 
 var (
@@ -36,25 +36,32 @@ var (
 	callBackMethod = transport.Call[identity.Address, transport.None]("ring.callback")
 )
 
-func (n *Node) card() card {
-	return card{Peer: n.ID(), Address: n.Address(), Cluster: n.self.Cluster, Shards: n.self.Shards, Ring: n.View().record}
+func (n *Node) card(ring record) card {
+	return card{Peer: n.ID(), Address: n.Address(), Cluster: n.self.Cluster, Shards: n.self.Shards, Ring: ring, Recovery: n.self.Recovery}
+}
+
+func (n *Node) readCard(theirs card) error {
+	if theirs.Cluster == n.self.Cluster {
+		return n.adopt(theirs.Ring)
+	}
+	return n.heed(theirs.Recovery)
 }
 
 func (n *Node) serveCard(_ context.Context, theirs card) (card, error) {
-	var err error
-	if theirs.Cluster == n.self.Cluster {
-		err = n.adopt(theirs.Ring)
-	}
-	return n.card(), err
+	err := n.readCard(theirs)
+	return n.card(n.View().record), err
 }
 
 // visit trades cards with a peer, and starts gossiping with it if need be.
-func (n *Node) visit(ctx context.Context, to transport.Endpoint) (card, error) {
+func (n *Node) visit(ctx context.Context, ring record, to transport.Endpoint) (card, error) {
 	ctx, cancel := context.WithTimeout(ctx, visitTimeout)
 	defer cancel()
-	theirs, err := cardMethod.Do(ctx, to, n.card())
+	theirs, err := cardMethod.Do(ctx, to, n.card(ring))
+	if errors.Is(err, transport.ErrOtherCluster) {
+		return theirs, n.visitOtherCluster(ctx, to, err)
+	}
 	if err == nil {
-		err = n.adopt(theirs.Ring)
+		err = n.readCard(theirs)
 	}
 	if err == nil && !n.gossip.Rumours()[theirs.Peer].Alive {
 		err = n.gossip.Join(theirs.Address)
@@ -62,13 +69,27 @@ func (n *Node) visit(ctx context.Context, to transport.Endpoint) (card, error) {
 	return theirs, err
 }
 
+// visitOtherCluster trades cards as a client, in case a recovery is what parts the two peers. It always fails.
+func (n *Node) visitOtherCluster(ctx context.Context, to transport.Endpoint, refusal error) error {
+	visitor, err := n.newTransport(n.self.Key, "")
+	if err != nil {
+		return err
+	}
+	defer visitor.Close()
+	theirs, err := cardMethod.Do(ctx, to.Via(visitor), n.card(record{}))
+	if err != nil || n.self.Recovery != nil && n.self.Recovery.From == theirs.Cluster {
+		return errs.Unavailable.New("%s may be from before a recovery", to)
+	}
+	return cmp.Or(n.heed(theirs.Recovery), refusal)
+}
+
 // visitAll returns the cards of those that answered, and the errors of the others.
-func (n *Node) visitAll(ctx context.Context, endpoints []transport.Endpoint) (cards []card, failures []error) {
+func (n *Node) visitAll(ctx context.Context, ring record, endpoints []transport.Endpoint) (cards []card, failures []error) {
 	var mu sync.Mutex
 	var visits sync.WaitGroup
 	for _, to := range endpoints {
 		visits.Go(func() {
-			theirs, err := n.visit(ctx, to)
+			theirs, err := n.visit(ctx, ring, to)
 			mu.Lock()
 			defer mu.Unlock()
 			if err == nil {
@@ -93,7 +114,7 @@ func (n *Node) seeds() []transport.Endpoint {
 // Enter makes this peer a member, or finds the others again if it is one already. A member does not wait for a
 // majority, because after a power cut someone has to start first.
 func (n *Node) Enter(ctx context.Context) error {
-	hosts, failures := n.visitAll(ctx, n.seeds())
+	hosts, failures := n.visitAll(ctx, n.View().record, n.seeds())
 	if i := slices.IndexFunc(failures, func(err error) bool { return errs.KindOf(err) == errs.Denied }); i >= 0 {
 		return failures[i]
 	}
@@ -126,51 +147,6 @@ func (n *Node) serveCallBack(ctx context.Context, address identity.Address) (non
 	return none, nil
 }
 
-func (n *Node) asMember(id identity.PeerID, ring record) Member {
-	weight := placement.WeightFor(n.config.Capacity, ring.Standard)
-	return Member{Member: placement.Member{ID: id, Weight: weight, Zone: n.config.Zone}, Address: n.Address()}
-}
-
-// enrol brings this peer's entry in the ring up to date, trying until ctx ends, and tells the others.
-func (n *Node) enrol(ctx context.Context) error {
-	for {
-		var ring record
-		err := n.Ledger.Update(ctx, func(txn *ledger.Txn) error {
-			stored, err := n.Ledger.Get(ctx, ringKey)
-			if err != nil {
-				return err
-			}
-			if ring, err = wire.Decode[record](stored.Value); err != nil {
-				return err
-			}
-			me := n.asMember(n.ID(), ring)
-			switch i := ring.index(me.ID); {
-			case i < 0:
-				ring.Members = append(ring.Members, me)
-			case ring.Members[i] != me:
-				ring.Members[i] = me
-			default:
-				return nil
-			}
-			ring.Epoch++
-			txn.Require(ringKey, stored.Version)
-			txn.Put(ringKey, wire.Encode(ring))
-			return nil
-		})
-		if err == nil {
-			err = n.adopt(ring)
-		}
-		if err == nil {
-			n.visitAll(ctx, n.others(func(m Member) bool { return n.gossip.Rumours()[m.ID].Alive }))
-			return nil
-		}
-		if !routine.Wait(ctx, rejoinInterval, nil) {
-			return err
-		}
-		n.config.Log.Warn("waiting for a majority of the cluster", "error", err)
-	}
-}
-
 func (n *Node) others(include func(Member) bool) []transport.Endpoint {
 	var endpoints []transport.Endpoint
 	for _, member := range n.View().Members {
@@ -195,8 +171,8 @@ func (n *Node) rejoin(ctx context.Context) {
 				break
 			}
 		}
-		if !n.leaving.Load() {
-			n.visitAll(ctx, endpoints)
+		if !n.stopping.Load() {
+			n.visitAll(ctx, view.record, endpoints)
 		}
 		if !routine.Wait(ctx, rejoinInterval, nil) {
 			return

@@ -36,8 +36,9 @@ type Config struct {
 	GoneAfter time.Duration
 	Tuning    consensus.Tuning
 	Room      func(int64) error // see consensus.Config
-	Fatal     func(error)
-	Log       *slog.Logger
+	// Fatal is told when the peer must stop: ErrDeparted, ErrRestart or a failure of the store. It must not block.
+	Fatal func(error)
+	Log   *slog.Logger
 }
 
 // Node is one peer's place in a cluster.
@@ -45,14 +46,15 @@ type Node struct {
 	Transport *transport.Node
 	Ledger    *ledger.Ledger
 
-	config  Config
-	self    self
-	gossip  *gossip.Gossip
-	started time.Time
-	work    *routine.Group
-	leaving atomic.Bool
+	config   Config
+	self     self
+	gossip   *gossip.Gossip
+	started  time.Time
+	work     *routine.Group
+	stopping atomic.Bool
 
 	mu      sync.Mutex // held while a new view is made
+	ended   error      // why the peer must stop, once it must
 	view    atomic.Pointer[View]
 	changed routine.Signal
 }
@@ -74,9 +76,13 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 	}
 	cardMethod.Handle(n.Transport, n.serveCard)
 	callBackMethod.Handle(n.Transport, n.serveCallBack)
+	replicasMethod.Handle(n.Transport, func(ctx context.Context, _ transport.None) ([]consensus.GroupStatus, error) {
+		return n.Ledger.Status(ctx)
+	})
 	n.Transport.Serve(listener)
 	n.work.Go(n.watch)
 	n.work.Go(n.announce)
+	n.work.Go(n.followLedger)
 	return n, nil
 }
 
@@ -122,9 +128,9 @@ func (n *Node) Changed() <-chan struct{} { return n.changed.Next() }
 // handOverBeats is how long a peer that is stopping waits for others to take over the shards that it leads.
 const handOverBeats = 10
 
-// Leave spares the others from finding out by timeouts that this peer is about to stop. It stays a member.
-func (n *Node) Leave(ctx context.Context) {
-	n.leaving.Store(true)
+// Goodbye spares the others from finding out by timeouts that this peer is about to stop. It stays a member.
+func (n *Node) Goodbye(ctx context.Context) {
+	n.stopping.Store(true)
 	n.refresh()
 	ctx, cancel := context.WithTimeout(ctx, handOverBeats*n.config.Tuning.Heartbeat)
 	defer cancel()

@@ -37,6 +37,15 @@ type self struct {
 	Key     identity.Key
 	Cluster identity.ClusterID
 	Shards  int
+	// Departed is set once the peer is out of its cluster for good.
+	Departed bool
+	// Recovery is the plan of the latest recovery that the peer took part in.
+	Recovery *RecoveryPlan
+}
+
+// save also writes the copy of the ring that tells a restarted peer where the others were.
+func (me *self) save(txn kv.Txn, ring record) error {
+	return errors.Join(txn.Set(selfKey, wire.Encode(me)), txn.Set(cachedRingKey, wire.Encode(ring)))
 }
 
 // Initialised reports whether a store already belongs to a cluster.
@@ -62,7 +71,13 @@ func loadSelf(store kv.Store) (me self, ring record, found bool, err error) {
 // are no seeds, and otherwise learns from one which cluster it belongs to.
 func (n *Node) establish(ctx context.Context) (self, record, error) {
 	me, ring, found, err := loadSelf(n.config.Store)
-	if found || err != nil {
+	switch {
+	case err == nil && me.Departed:
+		return me, ring, ErrDeparted
+	case err == nil && me.Recovery != nil && me.Recovery.From == me.Cluster:
+		err = me.carryOut(n.config.Store)
+		return me, me.Recovery.Ring, err
+	case err != nil || found:
 		return me, ring, err
 	}
 	me = self{Format: formatVersion}
@@ -86,7 +101,7 @@ func (n *Node) establish(ctx context.Context) (self, record, error) {
 		me.Cluster, me.Shards, ring = host.Cluster, host.Shards, host.Ring
 	}
 	return me, ring, kv.Update(n.config.Store, func(txn kv.Txn) error {
-		err := errors.Join(txn.Set(selfKey, wire.Encode(me)), txn.Set(cachedRingKey, wire.Encode(ring)))
+		err := me.save(txn, ring)
 		if err == nil && founding {
 			err = ledger.Found(txn, me.Shards, id, ringKey, wire.Encode(ring))
 		}

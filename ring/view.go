@@ -15,6 +15,8 @@ type Epoch uint64
 type Member struct {
 	placement.Member
 	Address identity.Address
+	// Leaving is set while the member hands over what it holds. It owns nothing, and is still read from.
+	Leaving bool
 }
 
 // record is the ring as the ledger holds it.
@@ -23,6 +25,9 @@ type record struct {
 	Members []Member // in the order of joining
 	// Standard is the capacity that has the standard weight: the founder's.
 	Standard int64
+	// Generation counts recoveries.
+	Generation int
+	Recovery   Recovery
 }
 
 func (r record) index(id identity.PeerID) int {
@@ -30,11 +35,27 @@ func (r record) index(id identity.PeerID) int {
 }
 
 func (r record) circle() *placement.Circle {
-	members := make([]placement.Member, len(r.Members))
-	for i, member := range r.Members {
-		members[i] = member.Member
+	var members []placement.Member
+	for _, member := range r.Members {
+		if !member.Leaving {
+			members = append(members, member.Member)
+		}
 	}
 	return placement.New(members)
+}
+
+func (r *record) drop(id identity.PeerID) {
+	r.Members = slices.DeleteFunc(r.Members, func(m Member) bool { return m.ID == id })
+}
+
+// Staying counts the members that are not leaving, whatever their health.
+func (r record) Staying() (count int) {
+	for _, member := range r.Members {
+		if !member.Leaving {
+			count++
+		}
+	}
+	return count
 }
 
 // Health is what gossip says of a member.
@@ -50,9 +71,10 @@ const (
 // View is one epoch of the ring with the health of its members at one moment. It never changes.
 type View struct {
 	record
-	health map[identity.PeerID]Health
-	circle *placement.Circle
-	shards []consensus.Candidates
+	health  map[identity.PeerID]Health
+	circle  *placement.Circle
+	leavers []identity.PeerID
+	shards  []consensus.Candidates
 }
 
 // Health is Gone for a peer that is not a member.
@@ -74,23 +96,31 @@ func (v *View) Alive() []identity.PeerID {
 	return alive
 }
 
-// Order ranks all members for a key, whatever their health.
-func (v *View) Order(key []byte) []identity.PeerID { return v.circle.Order(key) }
+// Leaving reports whether a peer is a member that is leaving.
+func (v *View) Leaving(id identity.PeerID) bool { return slices.Contains(v.leavers, id) }
 
-// LiveOrder is Order without the members that are not alive.
+// Order ranks all members for a key, whatever their health. Those that are leaving come last.
+func (v *View) Order(key []byte) []identity.PeerID { return append(v.circle.Order(key), v.leavers...) }
+
+// LiveOrder is Order without the members that are leaving or not alive.
 func (v *View) LiveOrder(key []byte) []identity.PeerID {
-	return slices.DeleteFunc(v.Order(key), func(id identity.PeerID) bool { return v.health[id] != Alive })
+	return slices.DeleteFunc(v.circle.Order(key), func(id identity.PeerID) bool { return v.health[id] != Alive })
 }
 
 // Quorum is how many peers a shard of the ledger needs.
-func (v *View) Quorum() int { return consensus.Voters(len(v.Members))/2 + 1 }
+func (v *View) Quorum() int { return consensus.Voters(v.Staying())/2 + 1 }
 
 func newView(ring record, circle *placement.Circle, health map[identity.PeerID]Health, shards int) *View {
 	v := &View{record: ring, health: health, circle: circle, shards: make([]consensus.Candidates, shards)}
+	for _, member := range ring.Members {
+		if member.Leaving {
+			v.leavers = append(v.leavers, member.ID)
+		}
+	}
 	for shard := range v.shards {
 		v.shards[shard].Epoch = uint64(ring.Epoch)
-		for _, id := range circle.Order([]byte{'s', byte(shard)}) {
-			v.shards[shard].Ranked = append(v.shards[shard].Ranked, consensus.Candidate{Peer: id, Health: health[id]})
+		for _, id := range v.Order([]byte{'s', byte(shard)}) {
+			v.shards[shard].Ranked = append(v.shards[shard].Ranked, consensus.Candidate{Peer: id, Health: health[id], Leaving: v.Leaving(id)})
 		}
 	}
 	return v

@@ -9,7 +9,6 @@ import (
 	"github.com/starling/starling/ring/kv"
 	"github.com/starling/starling/ring/placement"
 	"github.com/starling/starling/ring/routine"
-	"github.com/starling/starling/ring/wire"
 )
 
 // watchInterval is how late a Silent member may be declared Gone.
@@ -50,19 +49,35 @@ func (n *Node) refresh() {
 	n.publish(view.record, view.circle)
 }
 
-// adopt moves on to a ring that has been committed, if it is newer. The copy on disk tells a restarted peer
-// where the others were.
+// adopt moves on to a ring that has been committed, if it is newer.
 func (n *Node) adopt(ring record) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if ring.Epoch <= n.View().Epoch {
-		return nil
+	old, me := n.View(), n.self
+	if n.ended != nil || ring.Epoch <= old.Epoch {
+		return n.ended
 	}
-	err := kv.Update(n.config.Store, func(txn kv.Txn) error { return txn.Set(cachedRingKey, wire.Encode(ring)) })
+	save := func(txn kv.Txn) error { return me.save(txn, ring) }
+	if me.Departed = old.index(n.ID()) >= 0 && ring.index(n.ID()) < 0; me.Departed {
+		return n.end(ErrDeparted, save)
+	}
+	err := kv.Update(n.config.Store, save)
 	if err == nil {
 		n.publish(ring, ring.circle())
 	}
 	return err
+}
+
+// end makes a last change to what the store says of this peer, and has the peer stopped. The caller holds n.mu.
+func (n *Node) end(reason error, last func(kv.Txn) error) error {
+	if n.ended == nil {
+		if err := kv.Update(n.config.Store, last); err != nil {
+			return err
+		}
+		n.ended = reason
+		n.config.Fatal(reason)
+	}
+	return n.ended
 }
 
 // publish makes a new view if the ring or anyone's health has changed.
@@ -72,7 +87,7 @@ func (n *Node) publish(ring record, circle *placement.Circle) {
 	for _, member := range ring.Members {
 		rumour, address := rumours[member.ID], member.Address
 		switch {
-		case member.ID == n.ID() && n.leaving.Load():
+		case member.ID == n.ID() && n.stopping.Load():
 			health[member.ID] = Silent
 		case member.ID == n.ID():
 			health[member.ID], address = Alive, n.Address()
@@ -96,8 +111,17 @@ func (n *Node) publish(ring record, circle *placement.Circle) {
 	}
 	n.view.Store(newView(ring, circle, health, n.self.Shards))
 	n.changed.Notify()
+	if old == nil {
+		return
+	}
+	for _, member := range old.Members {
+		if ring.index(member.ID) < 0 {
+			n.config.Log.Info("peer is no longer a member", "peer", member.Address)
+			n.Transport.Disconnect(member.ID)
+		}
+	}
 	for id, now := range health {
-		if old == nil || id == n.ID() || (old.Health(id) == Alive) == (now == Alive) {
+		if id == n.ID() || (old.Health(id) == Alive) == (now == Alive) {
 			continue
 		}
 		if now == Alive {

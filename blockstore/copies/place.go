@@ -51,7 +51,7 @@ func (c *Copies) judge(p *placing, replication int) (Shortfall, error) {
 		}
 		return Shortfall{}, kind.New("only %d of the %d copies needed could be stored: %s", p.stored, needed, p.failures)
 	}
-	if wanted := min(replication, len(view.Members)); p.stored < wanted {
+	if wanted := min(replication, view.Staying()); p.stored < wanted {
 		return Shortfall{Copies: p.stored, Wanted: wanted}, nil
 	}
 	return Shortfall{}, nil

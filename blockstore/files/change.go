@@ -11,7 +11,7 @@ import (
 
 // change commits what build makes of a path, resolving it afresh whenever a condition fails.
 func (f *Files) change(ctx context.Context, name string, build func(*ledger.Txn, trail) error) error {
-	return f.config.Ledger.Update(ctx, func(txn *ledger.Txn) error {
+	return f.update(ctx, func(txn *ledger.Txn) error {
 		t, err := f.walk(ctx, name)
 		if err != nil {
 			return err

@@ -67,7 +67,7 @@ func (f *Files) vacancies(ctx context.Context, t target, names []string) ([]slot
 // commit links files whose blocks are stored, all at once, and returns why it left out any.
 func (f *Files) commit(ctx context.Context, t target, names []string, contents []block.Content) (refusals []error, err error) {
 	var committing []block.WriteID
-	err = f.config.Ledger.Update(ctx, func(txn *ledger.Txn) (err error) {
+	err = f.update(ctx, func(txn *ledger.Txn) (err error) {
 		if err := f.config.Writes.CheckOpen(ctx, committing); err != nil { // none, unless this is a retry
 			return err
 		}

@@ -20,6 +20,7 @@ import (
 	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/copies"
 	"github.com/starling/starling/blockstore/writes"
+	"github.com/starling/starling/ring"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/ledger"
 	"github.com/starling/starling/ring/routine"
@@ -77,6 +78,8 @@ type Config struct {
 	Clock  routine.Clock
 	// Layout is for files whose writers do not choose one.
 	Layout block.Layout
+	// Recovery says how far the cluster is with a recovery, if it is in one.
+	Recovery func() ring.RecoveryPhase
 }
 
 // Files is one peer's way into the tree. It is safe for concurrent use.
@@ -86,6 +89,14 @@ type Files struct{ config Config }
 func New(config Config) *Files { return &Files{config} }
 
 func (f *Files) now() int64 { return f.config.Clock().UnixMilli() }
+
+// update is how every change is committed, but those of the sweeper and of Mend.
+func (f *Files) update(ctx context.Context, build func(*ledger.Txn) error) error {
+	if f.config.Recovery() == ring.Mending {
+		return errs.Unavailable.New("files cannot be changed until the cluster has finished recovering")
+	}
+	return f.config.Ledger.Update(ctx, build)
+}
 
 // Stat describes what is at a path.
 func (f *Files) Stat(ctx context.Context, name string) (Info, error) {

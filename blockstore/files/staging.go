@@ -68,7 +68,7 @@ func (f *Files) Publish(ctx context.Context, s Staging, p Publication) error {
 		return err
 	}
 	for ; len(picks) > movesPerTxn; picks = picks[movesPerTxn:] {
-		err := f.config.Ledger.Update(ctx, func(txn *ledger.Txn) error {
+		err := f.update(ctx, func(txn *ledger.Txn) error {
 			if err := p.Guard(txn, false); err != nil {
 				return err
 			}

@@ -58,6 +58,9 @@ type sweeper struct {
 func (f *Files) Sweep(ctx context.Context, grace time.Duration, log *slog.Logger) {
 	s := sweeper{Files: f, grace: grace, sightings: map[ledger.Shard][]sighting{}}
 	for routine.Wait(ctx, sweepInterval, nil) {
+		if f.config.Recovery() != "" {
+			continue
+		}
 		for _, shard := range f.config.Ledger.Led(ctx) {
 			s.pinned = sync.OnceValues(func() (map[block.WriteID]bool, error) { return f.config.Writes.Pinned(ctx) })
 			if err := errors.Join(s.sweepShard(ctx, shard), f.config.Writes.AbandonOrphans(ctx, shard)); err != nil {

@@ -10,10 +10,11 @@ import (
 
 // seat is one member as it concerns one block.
 type seat struct {
-	peer   identity.PeerID
-	health ring.Health
-	state  shelf.State
-	full   bool
+	peer    identity.PeerID
+	health  ring.Health
+	state   shelf.State
+	full    bool
+	leaving bool
 }
 
 // verdict is what one holder makes of one block.
@@ -25,17 +26,22 @@ type verdict struct {
 	salvage bool // no copy is sound, so a new one must be pieced together
 	waiting bool // a copy is arriving, or a silent peer's place will go to another
 	// short is set if the block lacks copies and this holder is the one that counts it.
-	short bool
+	short  bool
+	copies int // that are sound; zero if this peer holds none
 }
 
 func (v verdict) settled() bool { return len(v.offerTo) == 0 && len(v.betters) == 0 && !v.waiting }
 
 func (s seat) sound() bool { return s.health == ring.Alive && s.state == shelf.Sound }
 
-// decide takes the members in the block's order.
+// decide takes the members in the block's order, in which those that are leaving come last.
 func decide(seats []seat, self identity.PeerID, replication int) (v verdict) {
 	var sound, damaged []identity.PeerID
+	staying := 0
 	for _, s := range seats {
+		if !s.leaving {
+			staying++
+		}
 		if s.sound() {
 			sound = append(sound, s.peer)
 		} else if s.health == ring.Alive && s.state == shelf.Damaged {
@@ -46,7 +52,8 @@ func decide(seats []seat, self identity.PeerID, replication int) (v verdict) {
 	if !slices.Contains(holders, self) {
 		return v
 	}
-	v.short = len(sound) < min(replication, len(seats)) && holders[0] == self
+	v.short = len(sound) < min(replication, staying) && holders[0] == self
+	v.copies = len(sound)
 	v.salvage = len(sound) == 0
 	v.urgent = len(sound) <= 1 && replication > 1
 
@@ -54,6 +61,7 @@ func decide(seats []seat, self identity.PeerID, replication int) (v verdict) {
 	places, reserved := replication, 0
 	for _, s := range seats {
 		switch {
+		case s.leaving:
 		case s.health == ring.Silent && !v.urgent && places > 0:
 			places, reserved = places-1, reserved+1
 		case s.health != ring.Alive || s.full && s.state != shelf.Sound && s.state != shelf.Arriving:
@@ -70,14 +78,18 @@ func decide(seats []seat, self identity.PeerID, replication int) (v verdict) {
 		}
 	}
 
+	rank := slices.IndexFunc(seats, func(s seat) bool { return s.peer == self })
 	var before []identity.PeerID
-	for _, s := range seats[:slices.IndexFunc(seats, func(s seat) bool { return s.peer == self })] {
+	for _, s := range seats[:min(rank, staying)] {
 		if s.sound() {
 			before = append(before, s.peer)
 		}
 	}
-	if len(before) >= replication {
-		v.betters = before[:replication]
+	// Only a peer that is leaving ranks after all that stay, and so can drop when those are too few.
+	if needed := min(replication, staying); len(before) >= needed {
+		v.betters = before[:needed]
+	} else if seats[rank].leaving {
+		v.waiting = true
 	}
 	return v
 }

@@ -16,6 +16,7 @@ import (
 var seatKinds = map[rune]seat{
 	'S': {state: shelf.Sound}, '-': {}, 'D': {state: shelf.Damaged}, 'A': {state: shelf.Arriving},
 	'f': {full: true}, 'F': {state: shelf.Sound, full: true}, 'z': {health: ring.Silent}, 'x': {health: ring.Gone},
+	'L': {state: shelf.Sound, leaving: true}, 'l': {leaving: true},
 }
 
 // seatsOf names the peers a, b, c and so on.
@@ -58,7 +59,16 @@ func TestDecide(t *testing.T) {
 		{"gone owner", "SxS-", "a", verdict{offerTo: peers("d"), short: true}},
 		{"full owner", "SfS-", "a", verdict{offerTo: peers("d"), short: true}},
 		{"full holder", "SFS-", "a", verdict{}},
+		{"leaving", "SS-L", "d", verdict{offerTo: peers("c"), waiting: true}},
+		{"drained", "SSSL", "d", verdict{betters: peers("abc")}},
+		{"leaving too few peers", "SSL", "c", verdict{betters: peers("ab")}},
+		{"leaving with a dead peer", "SSxL", "d", verdict{waiting: true}},
+		{"one leaver does not count on another", "SS-LL", "e", verdict{offerTo: peers("c"), waiting: true}},
+		{"nothing for a leaver", "SSl", "a", verdict{}},
 	} {
+		if test.name != "not a holder" {
+			test.want.copies = strings.Count(test.seats, "S") + strings.Count(test.seats, "F") + strings.Count(test.seats, "L")
+		}
 		if got := decide(seatsOf(test.seats), test.self, 3); !reflect.DeepEqual(got, test.want) {
 			t.Errorf("%s: got %+v, want %+v", test.name, got, test.want)
 		}

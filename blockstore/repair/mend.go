@@ -37,9 +37,13 @@ func (s *salvages) expire(view *ring.View) {
 
 // mend deals with a batch of this peer's blocks. Unless everything is set, it moves only the urgent ones.
 func (r *Repairer) mend(ctx context.Context, view *ring.View, batch []block.Info, everything bool) (found tally, err error) {
-	if batch, err = r.collect(ctx, batch); err != nil {
-		return found, err
+	// What a recovery has lost the record of may still be wanted.
+	if view.Recovery.Phase == "" {
+		if batch, err = r.collect(ctx, batch, &found); err != nil {
+			return found, err
+		}
 	}
+	found.blocks = len(batch)
 	seats, err := r.survey(ctx, view, batch)
 	if err != nil {
 		return found, err
@@ -54,8 +58,9 @@ func (r *Repairer) mend(ctx context.Context, view *ring.View, batch []block.Info
 			found.short++
 		}
 		if !v.settled() {
-			found.pending++
+			found.pending, found.pendingBytes = found.pending+1, found.pendingBytes+b.Size
 		}
+		found.fewest = fewer(found.fewest, v.copies)
 		if everything || v.urgent {
 			for _, peer := range v.offerTo {
 				offers[peer] = append(offers[peer], b)
@@ -75,7 +80,7 @@ func (r *Repairer) mend(ctx context.Context, view *ring.View, batch []block.Info
 }
 
 // collect deletes the blocks that are no longer needed, and returns the others.
-func (r *Repairer) collect(ctx context.Context, batch []block.Info) (kept []block.Info, err error) {
+func (r *Repairer) collect(ctx context.Context, batch []block.Info, found *tally) (kept []block.Info, err error) {
 	ids := make([]block.WriteID, len(batch))
 	for i, b := range batch {
 		ids[i] = b.ID.Write
@@ -89,7 +94,7 @@ func (r *Repairer) collect(ctx context.Context, batch []block.Info) (kept []bloc
 		if needed[i] {
 			kept = append(kept, b)
 		} else {
-			garbage = append(garbage, b)
+			garbage, found.fewestCollected = append(garbage, b), fewer(found.fewestCollected, b.Replication)
 		}
 	}
 	return kept, r.Shelf.Drop(garbage)
@@ -100,7 +105,7 @@ func (r *Repairer) survey(ctx context.Context, view *ring.View, batch []block.In
 	seats := make([][]seat, len(batch))
 	for i, b := range batch {
 		for _, peer := range view.Order(b.ID.Key()) {
-			seats[i] = append(seats[i], seat{peer: peer, health: view.Health(peer)})
+			seats[i] = append(seats[i], seat{peer: peer, health: view.Health(peer), leaving: view.Leaving(peer)})
 		}
 	}
 	first := func(i, rank int) bool { return rank < batch[i].Replication || seats[i][rank].peer == r.Node.ID() }
@@ -189,7 +194,7 @@ func (r *Repairer) dropSurplus(ctx context.Context, epoch ring.Epoch, betters ma
 	}
 	var surplus []block.Info
 	for b, count := range confirmations {
-		if count >= b.Replication {
+		if count == len(betters[b]) {
 			surplus = append(surplus, b)
 		}
 	}

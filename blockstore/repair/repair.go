@@ -29,13 +29,18 @@ import (
 const (
 	// batchSize is how many blocks share one call to each peer and to each ledger shard.
 	batchSize = 1024
+	// movingBytes cuts a batch short while blocks move, so that progress shows and a change of the ring is soon seen.
+	movingBytes = 256 << 20
 	// gatherPause lets the other copies of a new block land, and new blocks gather into a batch.
 	gatherPause = 200 * time.Millisecond
-	// A pass is repeated after retryPause while it finds work, after shortPause while blocks lack copies that
-	// nobody can take, and otherwise after idlePause, for deletions that this peer was not told of.
-	retryPause = 500 * time.Millisecond
-	shortPause = 30 * time.Second
-	idlePause  = 15 * time.Minute
+	// A pass is repeated after retryPause while it finds work. Otherwise it is repeated to find deletions that this
+	// peer was not told of, and room that has come free, after a pause that grows with the number of blocks: up to
+	// shortPause while some lack copies, and otherwise up to idlePause.
+	retryPause    = 500 * time.Millisecond
+	leastPause    = 3 * time.Second
+	pausePerBlock = 5 * time.Millisecond
+	shortPause    = 30 * time.Second
+	idlePause     = 15 * time.Minute
 	// restFactor keeps passes that move nothing to a fifth of a peer's time.
 	restFactor = 4
 )
@@ -58,8 +63,11 @@ type Status struct {
 	Alive []identity.PeerID
 	// UnderReplicated counts each block on only one of its holders, so the peers' counts add up.
 	UnderReplicated int
-	// Pending counts the blocks that had to be copied or dropped.
-	Pending int
+	// Pending counts the blocks that have to be copied or dropped.
+	Pending      int
+	PendingBytes int64
+	// Fewest is the fewest sound copies that any of the blocks has, or zero if there are none.
+	Fewest int
 	// Settled is set if there is nothing that this peer has yet to do or to look at.
 	Settled bool
 }
@@ -76,10 +84,28 @@ type Repairer struct {
 	mu       sync.Mutex
 	passed   *ring.View // of the last whole pass
 	findings tally
-	busy     bool
+	busy     bool // with news
 }
 
-type tally struct{ short, pending, moved int }
+type tally struct {
+	blocks, short, pending, moved int
+	pendingBytes                  int64
+	// The fewest copies that a block has, and that a collected one was meant to have. Zero stands for no block.
+	fewest, fewestCollected int
+}
+
+func fewer(a, b int) int {
+	if a == 0 || b == 0 {
+		return a + b
+	}
+	return min(a, b)
+}
+
+func (t *tally) add(other tally) {
+	t.blocks, t.short, t.moved = t.blocks+other.blocks, t.short+other.short, t.moved+other.moved
+	t.pending, t.pendingBytes = t.pending+other.pending, t.pendingBytes+other.pendingBytes
+	t.fewest = fewer(t.fewest, other.fewest)
+}
 
 // Start repairs and scrubs until Stop.
 func Start(config Config) *Repairer {
@@ -97,7 +123,7 @@ func (r *Repairer) Stop() { r.work.Stop() }
 func (r *Repairer) Status() Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	status := Status{UnderReplicated: r.findings.short, Pending: r.findings.pending}
+	status := Status{UnderReplicated: r.findings.short, Pending: r.findings.pending, PendingBytes: r.findings.pendingBytes, Fewest: r.findings.fewest}
 	if r.passed != nil {
 		status.Epoch, status.Alive = r.passed.Epoch, r.passed.Alive()
 		status.Settled = r.passed == r.Node.View() && r.findings.pending == 0 && !r.busy && r.Shelf.Quiet()
@@ -117,8 +143,9 @@ func (r *Repairer) run(ctx context.Context) {
 	for {
 		changed, view := r.Node.Changed(), r.Node.View()
 		r.salvages.expire(view)
+		r.Shelf.SetDraining(view.Leaving(r.Node.ID()))
 		var news shelf.News
-		r.update(func() { r.busy, news = true, r.Shelf.TakeNews() })
+		r.update(func() { news = r.Shelf.TakeNews(); r.busy = !news.Empty() })
 		if !r.follow(ctx, view, news) && due.After(earliest) {
 			due = earliest
 			r.update(func() { r.findings.pending++ })
@@ -153,7 +180,12 @@ func (r *Repairer) follow(ctx context.Context, view *ring.View, news shelf.News)
 	}
 	for batch := range slices.Chunk(news.Changed, batchSize) {
 		found, err := r.mend(ctx, view, batch, false)
-		well = well && err == nil && found == tally{}
+		well = well && err == nil && found.short+found.pending+found.moved == 0
+		r.update(func() {
+			// The block with the fewest copies may be gone. Below the usual number that is worth a pass to find out.
+			well = well && (found.fewestCollected == 0 || found.fewestCollected >= block.DefaultLayout.Replication)
+			r.findings.fewest = fewer(r.findings.fewest, found.fewest)
+		})
 	}
 	return well
 }
@@ -170,6 +202,7 @@ func (r *Repairer) pass(ctx context.Context, view *ring.View) (rest, next time.D
 		return retryPause, 0
 	}
 	r.update(func() { r.passed, r.findings = view, found })
+	pause := leastPause + time.Duration(found.blocks)*pausePerBlock
 	switch {
 	case found.pending > 0:
 		if done, _ := r.sweep(ctx, view, true); done.moved+found.moved > 0 { // the next pass finds what is left
@@ -178,9 +211,9 @@ func (r *Repairer) pass(ctx context.Context, view *ring.View) (rest, next time.D
 		}
 		return rest, 0
 	case found.short > 0:
-		return rest, shortPause
+		return rest, min(pause, shortPause)
 	default:
-		return rest, idlePause
+		return rest, min(pause, idlePause)
 	}
 }
 
@@ -193,13 +226,30 @@ func (r *Repairer) sweep(ctx context.Context, view *ring.View, everything bool) 
 		if len(batch) == 0 {
 			return total, err
 		}
+		if everything {
+			batch = upTo(batch, movingBytes)
+		}
 		after = &batch[len(batch)-1].ID
 		found, err := r.mend(ctx, view, batch, everything)
 		if err != nil {
 			return total, err
 		}
-		total = tally{total.short + found.short, total.pending + found.pending, total.moved + found.moved}
+		if total.add(found); everything {
+			r.update(func() { // the pass is not over, so one block stays pending
+				r.findings.pending, r.findings.pendingBytes = max(1, r.findings.pending-found.pending), max(0, r.findings.pendingBytes-found.pendingBytes)
+			})
+		}
 	}
+}
+
+// upTo returns the first blocks, until they come to size.
+func upTo(batch []block.Info, size int64) []block.Info {
+	for i, b := range batch {
+		if size -= b.Size; size <= 0 {
+			return batch[:i+1]
+		}
+	}
+	return batch
 }
 
 var errViewChanged = errors.New("the ring or a peer's health changed")

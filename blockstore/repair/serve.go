@@ -1,7 +1,6 @@
 package repair
 
 import (
-	"cmp"
 	"context"
 	"sync/atomic"
 	"time"
@@ -37,6 +36,7 @@ var (
 func (r *Repairer) handle() {
 	stockMethod.Handle(r.Node.Transport, r.serveStock)
 	offerMethod.Handle(r.Node.Transport, r.serveOffer)
+	rereadMethod.Handle(r.Node.Transport, r.reread)
 	confirmMethod.Handle(r.Node.Transport, r.serveConfirm)
 }
 
@@ -80,10 +80,8 @@ func (r *Repairer) serveOffer(ctx context.Context, blocks []block.Info) (int, er
 
 // serveConfirm re-reads each block, because the caller is about to delete a copy on the strength of it.
 func (r *Repairer) serveConfirm(ctx context.Context, request confirmRequest) (states []shelf.State, err error) {
-	for _, b := range request.Blocks {
-		if _, err := r.Shelf.Verify(b); err != nil || ctx.Err() != nil {
-			return nil, cmp.Or(err, ctx.Err())
-		}
+	if _, err := r.reread(ctx, request.Blocks); err != nil {
+		return nil, err
 	}
 	err = r.inEpoch(request.Epoch, func() (err error) {
 		states, err = r.Shelf.States(idsOf(request.Blocks)...)

@@ -64,6 +64,9 @@ func (s *Shelf) Expect(id block.ID) (already bool, done func()) {
 func (s *Shelf) Put(id block.ID, replication int, frames io.Reader) error {
 	_, done := s.Expect(id)
 	defer done()
+	if err := s.admit(); err != nil {
+		return err
+	}
 	temporary := path.Join(arrivingDir, rand.Text())
 	file, err := s.disk.Create(temporary)
 	if err != nil {
@@ -116,6 +119,9 @@ func (s *Shelf) PutSmall(batch []Small) error {
 	for _, b := range batch {
 		_, done := s.Expect(b.Info.ID)
 		defer done()
+	}
+	if err := s.admit(); err != nil {
+		return err
 	}
 	err := kv.Update(s.store, func(txn kv.Txn) error {
 		for _, b := range batch {

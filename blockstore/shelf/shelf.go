@@ -13,6 +13,7 @@ import (
 	"io/fs"
 	"path"
 	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/starling/starling/blockstore/block"
@@ -22,10 +23,10 @@ import (
 	"github.com/starling/starling/ring/wire"
 )
 
-const (
-	blocksDir   = "blocks"
-	arrivingDir = "arriving"
-)
+// BlocksDir holds the files of large blocks, in subdirectories.
+const BlocksDir = "blocks"
+
+const arrivingDir = "arriving"
 
 // State is what a peer has of a block.
 type State uint8
@@ -49,7 +50,9 @@ type Shelf struct {
 	store kv.Store
 	disk  disk.Disk
 	// placing is held while a large block's file and entry disagree, and exclusively to remove or condemn blocks.
-	placing sync.RWMutex
+	placing  sync.RWMutex
+	draining atomic.Bool
+	census   lastCensus
 
 	mu       sync.Mutex
 	arriving map[block.ID]int
@@ -69,7 +72,7 @@ func dataKey(id block.ID) []byte  { return append([]byte{kv.SpaceBlockData}, id.
 // fileName spreads files over 256 directories by a random byte of the write's id.
 func fileName(id block.ID) string {
 	name := id.String()
-	return path.Join(blocksDir, name[2:4], name)
+	return path.Join(BlocksDir, name[2:4], name)
 }
 
 // Space reports the room that is left for blocks.
@@ -213,9 +216,9 @@ func (s *Shelf) Drop(blocks []block.Info) error {
 
 // Tidy removes the files that have no entry.
 func (s *Shelf) Tidy() error {
-	dirs, err := s.disk.List(blocksDir)
+	dirs, err := s.disk.List(BlocksDir)
 	for i := 0; i < len(dirs) && err == nil; i++ {
-		err = s.tidy(path.Join(blocksDir, dirs[i]))
+		err = s.tidy(path.Join(BlocksDir, dirs[i]))
 	}
 	return err
 }

@@ -46,7 +46,7 @@ type Runner struct {
 // Start serves tasks and watches over jobs until Stop.
 func Start(config Config) (*Runner, error) {
 	r := &Runner{config: config, work: routine.NewGroup(), reigns: map[task.Lease]*reign{}}
-	r.workers = &workers{node: config.Node}
+	r.workers = &workers{node: config.Node, log: config.Log}
 	var err error
 	r.worker, err = worker.New(worker.Config{
 		ID: task.WorkerID(config.Node.ID()), Cores: config.Cores, Memory: config.Memory, Disk: config.Disk,

@@ -17,6 +17,7 @@ import (
 	"github.com/starling/starling/jobs/task"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/ledger"
+	"github.com/starling/starling/ring/trace"
 	"github.com/starling/starling/ring/wire"
 )
 
@@ -76,7 +77,11 @@ func (g *reign) SavePlan(ctx context.Context, p plan.Plan) error {
 func (g *reign) Record(ctx context.Context, winners []task.Winner) error {
 	var entry ledger.Txn
 	entry.Put(g.runner.key(ledger.TableJobParts, g.lease.Job, winnersPrefix+winners[0].Attempt.String()), wire.Encode(winners))
-	return g.write(ctx, entry)
+	err := g.write(ctx, entry)
+	if err == nil {
+		trace.Mark(g.runner.config.Log, trace.JobRecorded)
+	}
+	return err
 }
 
 // entriesUnder yields the entries whose names start with that of a key.

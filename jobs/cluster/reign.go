@@ -17,6 +17,7 @@ import (
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/ledger"
 	"github.com/starling/starling/ring/routine"
+	"github.com/starling/starling/ring/trace"
 	"github.com/starling/starling/ring/wire"
 )
 
@@ -108,6 +109,7 @@ func (g *reign) rule(ctx context.Context, c *coordinator.Coordinator) {
 	log := g.runner.config.Log.With("job", g.lease.Job, "term", g.lease.Term)
 	log.Info("coordinating a job")
 	g.running.Store(c)
+	trace.Mark(log, trace.JobElected)
 	err := c.Run(ctx)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, coordinator.ErrSuperseded) {
 		log.Warn("a job failed", "error", err)
@@ -172,15 +174,17 @@ func (g *reign) Publish(ctx context.Context, _ task.Staging, spec jobs.Spec, par
 			stored.State, stored.Finished, stored.Status = Succeeded, r.config.Clock(), g.status()
 			stored.Phase = task.Done
 			view := r.config.Node.View()
-			if wanted := min(g.staging.Layout.Replication, len(view.Members)); len(view.Alive()) < wanted {
+			if wanted := min(g.staging.Layout.Replication, view.Staying()); len(view.Alive()) < wanted {
 				stored.Shortfall = copies.Shortfall{Copies: len(view.Alive()), Wanted: wanted}
 			}
 			r.save(txn, stored)
 		}
 		return err
 	}
+	trace.Mark(r.config.Log, trace.JobPublishing)
 	err := r.config.Store.Files.Publish(ctx, g.staging, files.Publication{Picks: picks, Path: spec.Output, Overwrite: spec.Overwrite, Guard: guard})
-	if errors.Is(err, errPublished) {
+	if err == nil || errors.Is(err, errPublished) {
+		trace.Mark(r.config.Log, trace.JobPublished)
 		return nil
 	}
 	return err

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/jobs/task"
 	"github.com/starling/starling/ring/ledger"
 	"github.com/starling/starling/ring/routine"
@@ -64,9 +65,8 @@ func (r *Runner) Status(ctx context.Context, id task.JobID, wait time.Duration) 
 	return stored.Job, err
 }
 
-// List describes every job, oldest first.
-func (r *Runner) List(ctx context.Context) ([]Job, error) {
-	var all []Job
+// records reads every job's record.
+func (r *Runner) records(ctx context.Context) (all []record, err error) {
 	for shard := range uint64(r.config.Node.Ledger.Shards()) {
 		for entry, err := range r.config.Node.Ledger.Scan(ctx, ledger.Partition{Table: ledger.TableJobs, ID: shard}) {
 			if err != nil {
@@ -76,8 +76,32 @@ func (r *Runner) List(ctx context.Context) ([]Job, error) {
 			if err != nil {
 				return nil, err
 			}
-			all = append(all, stored.Job)
+			all = append(all, stored)
 		}
+	}
+	return all, nil
+}
+
+// Staged lists the staging areas of the running jobs.
+func (r *Runner) Staged(ctx context.Context) (areas []files.Staging, err error) {
+	all, err := r.records(ctx)
+	for _, stored := range all {
+		if stored.State == Running {
+			areas = append(areas, stored.Staging)
+		}
+	}
+	return areas, err
+}
+
+// List describes every job, oldest first.
+func (r *Runner) List(ctx context.Context) ([]Job, error) {
+	records, err := r.records(ctx)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]Job, len(records))
+	for i, stored := range records {
+		all[i] = stored.Job
 	}
 	var calls sync.WaitGroup
 	for i, job := range all {

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"log/slog"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,6 +16,7 @@ import (
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
 	"github.com/starling/starling/ring/routine"
+	"github.com/starling/starling/ring/trace"
 	"github.com/starling/starling/ring/transport"
 	"github.com/starling/starling/ring/wire"
 )
@@ -42,6 +44,7 @@ var (
 // workers is the peers as a coordinator's workers, and as the sources of a reduce.
 type workers struct {
 	node     *ring.Node
+	log      *slog.Logger
 	ownSlots int
 	serving  atomic.Int64
 
@@ -55,10 +58,15 @@ func (w *workers) serve(local *worker.Worker) {
 	runMethod.Handle(t, func(ctx context.Context, assignment task.Assignment, out io.Writer) error {
 		w.serving.Add(1)
 		defer w.serving.Add(-1)
+		began := time.Now()
 		outcome, err := local.Run(ctx, assignment, func(progress task.Progress) {
 			_ = wire.Write(out, report{Progress: progress}) // a broken stream also ends ctx
 		})
-		if err != nil {
+		details := []slog.Attr{slog.String(trace.Task, string(assignment.Lease.Job)+" "+assignment.Attempt.String()), slog.Duration(trace.Took, time.Since(began))}
+		if failure := cmp.Or(err, outcome.Failure.Err()); failure != nil {
+			details = append(details, slog.String(trace.Failure, failure.Error()))
+		}
+		if trace.Mark(w.log, trace.TaskEnded, details...); err != nil {
 			return err
 		}
 		return wire.Write(out, report{Outcome: &outcome})

@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/ring/errs"
@@ -67,13 +68,17 @@ func transient(err error) bool {
 	return kind == errs.Unavailable || kind == errs.Unknown
 }
 
+// Addresses lists the peers that the client may turn to, in the order that it will try them.
+func (c *Client) Addresses() []identity.Address {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Clone(c.addresses)
+}
+
 // try calls peers until one can do the work.
 func (c *Client) try(ctx context.Context, repeat repeatable, call func(transport.Endpoint) error) error {
-	c.mu.Lock()
-	addresses := slices.Clone(c.addresses)
-	c.mu.Unlock()
 	var failures error
-	for _, address := range addresses {
+	for _, address := range c.Addresses() {
 		err := call(c.node.At(address))
 		if !transient(err) {
 			return err
@@ -110,9 +115,24 @@ func call[Request, Reply any](ctx context.Context, c *Client, method transport.C
 	return reply, err
 }
 
+// quickPatience is for calls that a healthy peer answers at once. TCP takes far longer to give up on a machine that
+// has lost power.
+const quickPatience = 4 * time.Second
+
+// callQuickly is call for a question that the next peer can answer just as well.
+func callQuickly[Request, Reply any](ctx context.Context, c *Client, method transport.Call[Request, Reply], request Request) (reply Reply, err error) {
+	err = c.try(ctx, anyNumber, func(to transport.Endpoint) (err error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, quickPatience, errs.Unknown.New("%s gave no answer in %s", to, quickPatience))
+		defer cancel()
+		reply, err = method.Do(ctx, to, request)
+		return err
+	})
+	return reply, err
+}
+
 // Discover adds the cluster's live peers to those that the client may turn to.
 func (c *Client) Discover(ctx context.Context) error {
-	addresses, err := call(ctx, c, api.Addresses, anyNumber, transport.None{})
+	addresses, err := callQuickly(ctx, c, api.Addresses, transport.None{})
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, address := range addresses {
@@ -125,5 +145,5 @@ func (c *Client) Discover(ctx context.Context) error {
 
 // Status describes the cluster.
 func (c *Client) Status(ctx context.Context) (api.Status, error) {
-	return call(ctx, c, api.ClusterStatus, anyNumber, transport.None{})
+	return callQuickly(ctx, c, api.ClusterStatus, transport.None{})
 }

@@ -47,7 +47,7 @@ func (c *Client) Wait(ctx context.Context, id task.JobID, progress func(cluster.
 		return cluster.Job{}, err
 	}
 	for answered := time.Now(); ; {
-		job, err := call(ctx, c, api.JobStatus, anyNumber, api.JobRequest{ID: id, Wait: pollWait})
+		job, err := callQuickly(ctx, c, api.JobStatus, api.JobRequest{ID: id, Wait: pollWait})
 		switch {
 		case err == nil && job.State != cluster.Running:
 			return job, nil

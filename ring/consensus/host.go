@@ -211,6 +211,10 @@ type GroupStatus struct {
 	Steady bool
 	// FirstIndex and Applied are the oldest entry in the log and the newest in the state.
 	FirstIndex, Applied uint64
+	// LastIndex and LastTerm are those of the newest entry in the log.
+	LastIndex, LastTerm uint64
+	// Epoch is that of the newest ring that has shaped the group.
+	Epoch uint64
 }
 
 // Status describes the replicas on this peer.
@@ -218,10 +222,15 @@ func (h *Host) Status(ctx context.Context) ([]GroupStatus, error) {
 	return ask(ctx, h, func(done chan<- []GroupStatus) error {
 		var groups []GroupStatus
 		for r := range h.running {
+			lastTerm, err := r.log.Term(r.log.Last)
+			if err != nil {
+				return err
+			}
 			groups = append(groups, GroupStatus{
 				Group: r.log.Group, Leads: r.established(), Steady: r.established() && h.steady(r),
 				Voters:     r.log.Roster.peersOf(r.log.Roster.Voters),
 				FirstIndex: r.log.Truncated.Index + 1, Applied: r.log.Applied.Index,
+				LastIndex: r.log.Last, LastTerm: lastTerm, Epoch: r.log.Roster.Epoch,
 			})
 		}
 		done <- groups

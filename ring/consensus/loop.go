@@ -8,6 +8,8 @@ import (
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
+
+	"github.com/starling/starling/ring/trace"
 )
 
 func (h *Host) run(ctx context.Context) error {
@@ -69,6 +71,9 @@ func (h *Host) turn() (bool, error) {
 		}
 	}
 	h.send(all, false)
+	if slices.ContainsFunc(all, func(w work) bool { return len(w.ready.Entries) > 0 && w.leads() }) {
+		trace.Mark(h.config.Log, trace.LedgerSent)
+	}
 	b := batch{store: h.config.Store}
 	defer b.discard()
 	for _, w := range all {

@@ -63,9 +63,9 @@ const FoundingIndex = 1
 func Found(txn kv.Txn, group GroupID, founder identity.PeerID) (State, error) {
 	start := position{Index: FoundingIndex, Term: 1}
 	r := record{
-		Group: group, ID: 1, Generation: newGeneration(),
+		Group: group, ID: founderID, Generation: newGeneration(),
 		Term: start.Term, Commit: start.Index, Truncated: start, Last: start.Index, Applied: start,
-		Roster: roster{Voters: []replicaID{1}, Peers: map[replicaID]identity.PeerID{1: founder}, Next: 2},
+		Roster: soleRoster(founder),
 	}
 	return stateWriter{stateReader{txn, r.statePrefix()}, &batch{txn: txn}}, r.save(txn)
 }

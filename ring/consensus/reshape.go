@@ -25,6 +25,8 @@ const (
 type Candidate struct {
 	Peer   identity.PeerID
 	Health Health
+	// Leaving members are given no seat, and lose theirs.
+	Leaving bool
 }
 
 // Candidates are all the members of one epoch of the ring, best first.
@@ -42,20 +44,26 @@ type shape struct {
 	leader           identity.PeerID
 }
 
-// idealShape picks the best candidates that can serve. A dead voter keeps its seat until someone can take it, so
-// only a member's departure from the ring makes a group smaller.
+// idealShape picks the best candidates that can serve. A voter that is dead or leaving keeps its seat until someone
+// can take it, so a group gets smaller only when the ring does.
 func idealShape(current roster, candidates []Candidate) shape {
-	var able, gone []identity.PeerID
+	var able, gone, leaving []identity.PeerID
 	for _, c := range candidates {
 		switch seated := current.votes(c.Peer); {
+		case c.Leaving && seated:
+			leaving = append(leaving, c.Peer)
+		case c.Leaving:
 		case c.Health == Alive || c.Health == Silent && seated:
 			able = append(able, c.Peer)
 		case seated:
 			gone = append(gone, c.Peer)
 		}
 	}
-	able = append(able, gone...)
-	want := shape{voters: able[:min(len(able), Voters(len(able)))]}
+	candidates = slices.DeleteFunc(slices.Clone(candidates), func(c Candidate) bool { return c.Leaving })
+	if able = append(able, gone...); len(able) < Voters(len(candidates)) {
+		able = append(able, leaving...)
+	}
+	want := shape{voters: able[:min(len(able), Voters(min(len(able), len(candidates))))]}
 	if len(want.voters) == 1 {
 		// Scattering single voters would make the death of either of two peers fatal. They stay where they are,
 		// and the other peer keeps a copy.
@@ -119,7 +127,7 @@ func nextStep(current roster, want shape, leader replicaID, caughtUp func(replic
 			return next
 		}
 	}
-	if id := current.idOf(want.leader); id != leader && caughtUp(id) {
+	if id := current.idOf(want.leader); id != 0 && id != leader && caughtUp(id) {
 		next.handOver = id
 	}
 	return next

@@ -80,3 +80,9 @@ func (r roster) peersOf(ids []replicaID) []identity.PeerID {
 	}
 	return peers
 }
+
+const founderID replicaID = 1
+
+func soleRoster(founder identity.PeerID) roster {
+	return roster{Voters: []replicaID{founderID}, Peers: map[replicaID]identity.PeerID{founderID: founder}, Next: founderID + 1}
+}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/routine"
+	"github.com/starling/starling/ring/trace"
 	"github.com/starling/starling/ring/wire"
 )
 
@@ -63,11 +64,15 @@ func (l *Ledger) attempt(ctx context.Context, parts map[Shard]Txn) error {
 			l.unlockSoon(others[:i+1], opRelease)
 			return err
 		}
+		trace.Mark(l.config.Log, trace.TxnPrepared)
 	}
 	c := command{Op: opCommit, Ticket: home, Txn: parts[home.Shard], Others: others}
 	reply, doubt, err := l.sendPastLocks(ctx, request{Shard: home.Shard, Command: wire.Encode(c)})
 	switch verdict := reply.Result.Verdict; {
 	case err == nil && verdict == committed:
+		if len(others) > 0 {
+			trace.Mark(l.config.Log, trace.TxnDecided)
+		}
 		l.unlockSoon(others, opComplete)
 		return nil
 	case err == nil && verdict == failed:

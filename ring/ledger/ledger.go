@@ -11,6 +11,7 @@ import (
 	"github.com/starling/starling/ring/identity"
 	"github.com/starling/starling/ring/kv"
 	"github.com/starling/starling/ring/routine"
+	"github.com/starling/starling/ring/trace"
 	"github.com/starling/starling/ring/transport"
 	"github.com/starling/starling/ring/wire"
 )
@@ -46,6 +47,11 @@ func Found(txn kv.Txn, shards int, founder identity.PeerID, key Key, value []byt
 		}
 	}
 	return nil
+}
+
+// Reseed is consensus.Reseed for a shard.
+func Reseed(store kv.Store, shard Shard, self identity.PeerID) error {
+	return consensus.Reseed(store, shard, self, apply)
 }
 
 // Start runs this peer's shards until Stop. It sets config.Apply itself.
@@ -112,6 +118,7 @@ type response struct {
 	Result   result               `cbor:"3,keyasint"`
 	Page     Page                 `cbor:"4,keyasint"`
 	Locks    []ticket             `cbor:"5,keyasint,omitempty"`
+	IDs      []uint64             `cbor:"6,keyasint,omitempty"`
 }
 
 func (l *Ledger) serve(ctx context.Context, r request) (reply response, err error) {
@@ -120,6 +127,7 @@ func (l *Ledger) serve(ctx context.Context, r request) (reply response, err erro
 	} else {
 		var encoded []byte
 		if encoded, reply.Index, err = l.host.Propose(ctx, r.Shard, r.Command); err == nil {
+			trace.Mark(l.config.Log, trace.LedgerCommitted)
 			reply.Result, err = wire.Decode[result](encoded)
 		}
 	}

@@ -3,6 +3,7 @@ package ledger
 import (
 	"bytes"
 	"context"
+	"encoding/binary"
 	"iter"
 	"slices"
 
@@ -23,14 +24,18 @@ type Page struct {
 	More    bool    `cbor:"2,keyasint,omitempty"`
 }
 
-// query asks for keys, for a page of a partition, or for the locks that a shard holds.
+// query asks for keys, for a page of a partition or of the ids of partitions, or for the locks that a shard holds.
 type query struct {
-	Keys  []Key `cbor:"1,keyasint,omitempty"`
-	From  *Key  `cbor:"2,keyasint,omitempty"`
-	Locks bool  `cbor:"3,keyasint,omitempty"`
+	Keys    []Key      `cbor:"1,keyasint,omitempty"`
+	From    *Key       `cbor:"2,keyasint,omitempty"`
+	Locks   bool       `cbor:"3,keyasint,omitempty"`
+	IDsFrom *Partition `cbor:"4,keyasint,omitempty"`
 }
 
 func (q *query) covers(w write) bool {
+	if q.IDsFrom != nil {
+		return w.Key.Partition.Table == q.IDsFrom.Table
+	}
 	if q.From != nil {
 		return w.Key.Partition == q.From.Partition && w.Key.Name >= q.From.Name
 	}
@@ -50,6 +55,9 @@ func (q *query) run(state kv.Reader, reply *response) error {
 	}
 	if q.From != nil && err == nil {
 		reply.Page, err = q.scan(state)
+	}
+	if q.IDsFrom != nil && err == nil {
+		reply.IDs, err = partitionIDs(state, *q.IDsFrom)
 	}
 	for i := 0; i < len(q.Keys) && err == nil; i++ {
 		var stored []byte
@@ -71,10 +79,44 @@ func (q *query) scan(state kv.Reader) (page Page, err error) {
 	return page, err
 }
 
-func (l *Ledger) query(ctx context.Context, shard Shard, q query) (Page, error) {
+func partitionIDs(state kv.Reader, from Partition) (ids []uint64, err error) {
+	table := []byte{prefixValue, byte(from.Table)}
+	for more := true; more && err == nil && len(ids) < maxPageEntries; {
+		more = false
+		err = state.Scan(table, from.stored(), func(key, _ []byte) bool {
+			id := binary.BigEndian.Uint64(key[len(table):])
+			ids, from.ID, more = append(ids, id), id+1, true
+			return false
+		})
+	}
+	return ids, err
+}
+
+// Partitions lists the ids of a table's partitions that hold anything. None may be math.MaxUint64.
+func (l *Ledger) Partitions(ctx context.Context, table Table) (ids []uint64, err error) {
+	for shard := range Shard(l.Shards()) {
+		for from := (Partition{Table: table}); ; from.ID = ids[len(ids)-1] + 1 {
+			reply, err := l.ask(ctx, shard, query{IDsFrom: &from})
+			if err != nil {
+				return nil, err
+			}
+			if ids = append(ids, reply.IDs...); len(reply.IDs) < maxPageEntries {
+				break
+			}
+		}
+	}
+	return ids, nil
+}
+
+func (l *Ledger) ask(ctx context.Context, shard Shard, q query) (response, error) {
 	ctx, cancel := l.patiently(ctx)
 	defer cancel()
 	reply, _, err := l.sendPastLocks(ctx, request{Shard: shard, Query: &q})
+	return reply, err
+}
+
+func (l *Ledger) query(ctx context.Context, shard Shard, q query) (Page, error) {
+	reply, err := l.ask(ctx, shard, q)
 	return reply.Page, err
 }
 

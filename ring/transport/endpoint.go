@@ -33,6 +33,12 @@ func (n *Node) To(peer identity.PeerID) Endpoint {
 // At is whichever member has the given address.
 func (n *Node) At(address identity.Address) Endpoint { return Endpoint{from: n, address: address} }
 
+// Via is the same endpoint, called from another node.
+func (e Endpoint) Via(from *Node) Endpoint {
+	e.from = from
+	return e
+}
+
 func (e Endpoint) String() string {
 	if e.address == "" {
 		return "peer " + e.peer.Short()

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net"
 	"time"
@@ -52,7 +53,7 @@ func (n *Node) check(theirs hello, remote identity.PeerID) error {
 	case remote == n.id || !hmac.Equal(theirs.Proof, n.proof(remote, n.id)):
 		return errs.Denied.New("wrong cluster secret")
 	case theirs.Cluster != "" && n.cluster != "" && theirs.Cluster != n.cluster:
-		return errs.Denied.New("the two peers belong to different clusters")
+		return ErrOtherCluster
 	}
 	return nil
 }
@@ -103,7 +104,11 @@ func (n *Node) admit(ctx context.Context, raw net.Conn) (sec.SecureConn, error) 
 		return nil, err
 	}
 	if refusal := n.check(theirs, remoteID(conn)); refusal != nil {
-		_ = wire.Write(conn, hello{Refusal: errs.ToWire(refusal)}) // a courtesy: the connection ends either way
+		answer := hello{Refusal: errs.ToWire(refusal)}
+		if errors.Is(refusal, ErrOtherCluster) {
+			answer = n.hello(remoteID(conn)) // from which the dialer draws the same conclusion
+		}
+		_ = wire.Write(conn, answer) // a courtesy: the connection ends either way
 		return nil, refusal
 	}
 	return conn, wire.Write(conn, n.hello(remoteID(conn)))

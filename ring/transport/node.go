@@ -22,6 +22,9 @@ import (
 // ErrSelf is the result of dialing an address that leads back to the dialer.
 var ErrSelf = errors.New("that is this peer's own address")
 
+// ErrOtherCluster is the result of dialing a peer that has the same secret and belongs to another cluster.
+var ErrOtherCluster = errs.Denied.New("the two peers belong to different clusters")
+
 // Config describes one end of connections.
 type Config struct {
 	Network Network

@@ -1,0 +1,45 @@
+package writes
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/starling/starling/blockstore/block"
+	"github.com/starling/starling/ring/ledger"
+)
+
+// Reconcile makes the committed writes exactly those that are linked, after a recovery, and returns how many it
+// released. No write may be committed or released meanwhile. guard adds conditions to each transaction.
+func (w *Writes) Reconcile(ctx context.Context, linked map[block.WriteID]bool, guard func(*ledger.Txn)) (released int, err error) {
+	doubtful := maps.Clone(linked)
+	for shard := range uint64(w.node.Ledger.Shards()) {
+		for entry, err := range w.node.Ledger.Scan(ctx, ledger.Partition{Table: ledger.TableWrites, ID: shard}) {
+			if err != nil {
+				return 0, err
+			}
+			doubtful[block.WriteID([]byte(entry.Name))] = true
+		}
+	}
+	for ids := range slices.Chunk(slices.Collect(maps.Keys(doubtful)), ledger.MaxTxnItems/3) {
+		open, err := w.recorded(ctx, ledger.TableOpenWrites, ids)
+		if err != nil {
+			return 0, err
+		}
+		var txn ledger.Txn
+		for i, id := range ids {
+			if linked[id] {
+				txn.Put(key(ledger.TableWrites, id), nil)
+				txn.Delete(key(ledger.TableOpenWrites, id))
+			} else if !open[i] {
+				Release(&txn, id)
+				released++
+			}
+		}
+		guard(&txn)
+		if err := w.node.Ledger.Commit(ctx, txn); err != nil {
+			return 0, err
+		}
+	}
+	return released, nil
+}
