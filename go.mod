@@ -3,6 +3,7 @@ module github.com/starling/starling
 go 1.26.0
 
 require (
+	al.essio.dev/pkg/shellescape v1.6.1 // indirect
 	filippo.io/bigmod v0.1.1-0.20260103110540-f8a47775ebe5 // indirect
 	filippo.io/keygen v1.0.0 // indirect
 	github.com/KimMachineGun/automemlimit v1.0.2 // indirect

@@ -65,7 +65,7 @@ func Main() int {
 func newRoot() *cobra.Command {
 	root := group("peer", "Store files across machines and run MapReduce jobs on them, with no master",
 		joinCommand(), statusCommand(), fsCommand(), runCommand(), jobCommand(),
-		fsckCommand(), leaveCommand(), removeCommand(), recoverCommand())
+		fsckCommand(), leaveCommand(), removeCommand(), recoverCommand(), simulateCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	return root
 }

@@ -2,6 +2,8 @@
 package builtin
 
 import (
+	"encoding/binary"
+	"math/rand/v2"
 	"strconv"
 
 	"github.com/starling/starling/jobs"
@@ -12,6 +14,7 @@ func Registry() jobs.Registry {
 	return jobs.Registry{
 		"wordcount": {Summary: "count how often each word occurs", Build: wordCount},
 		"sort":      {Summary: "sort lines as bytes", Build: sortLines},
+		"shuffle":   {Summary: "put lines in a random order", Build: shuffleLines},
 	}
 }
 
@@ -36,6 +39,9 @@ func wordCount([]string) (jobs.Job, error) {
 	}, nil
 }
 
+// wholeInputPerReducer is for jobs whose whole input reaches the reducers. It fits in the memory of a modest task.
+const wholeInputPerReducer = 64 << 20
+
 func sortLines([]string) (jobs.Job, error) {
 	return jobs.Job{
 		NewMapper: func(task jobs.MapTask) (jobs.Mapper, error) {
@@ -54,8 +60,30 @@ func sortLines([]string) (jobs.Job, error) {
 				return nil
 			}), nil
 		},
-		TotalOrder: true,
-		// All of the input reaches the reducers, and this much of it fits in the memory of a modest task.
-		BytesPerReducer: 64 << 20,
+		TotalOrder:      true,
+		BytesPerReducer: wholeInputPerReducer,
+	}, nil
+}
+
+func shuffleLines([]string) (jobs.Job, error) {
+	return jobs.Job{
+		NewMapper: func(task jobs.MapTask) (jobs.Mapper, error) {
+			var key [8]byte
+			return jobs.MapFunc(func(lines jobs.Lines) error {
+				for line := range lines.All() {
+					task.Emit(binary.BigEndian.AppendUint64(key[:0], rand.Uint64()), line)
+				}
+				return nil
+			}), nil
+		},
+		NewReducer: func(task jobs.Task) (jobs.Reducer, error) {
+			return jobs.ReduceFunc(func(_ []byte, lines jobs.Values) error {
+				for lines.Next() {
+					task.Emit(lines.Value(), nil)
+				}
+				return nil
+			}), nil
+		},
+		BytesPerReducer: wholeInputPerReducer,
 	}, nil
 }

@@ -1,0 +1,193 @@
+package workload
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/starling/starling/blockstore/files"
+	"github.com/starling/starling/jobs"
+	"github.com/starling/starling/jobs/cluster"
+	"github.com/starling/starling/jobs/storage"
+	"github.com/starling/starling/jobs/task"
+	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/routine"
+	"github.com/starling/starling/simulate/report"
+	"github.com/starling/starling/simulate/scenario"
+)
+
+const (
+	inputDir   = "/input"
+	inputFiles = 6
+	inputLines = 700 // in each
+	reducers   = 3
+)
+
+// The maps of shuffle give another result each time that they run.
+var jobNames = []string{"shuffle", "wordcount", "shuffle", "sort"}
+
+type job struct {
+	id   task.JobID
+	spec jobs.Spec
+	span report.Span
+	// accepted is what the submitter was told.
+	accepted report.Outcome
+}
+
+// makeInput also works out, in the plainest way, the sorted lines that each job must give.
+func (w *Workload) makeInput() (input []files.SmallFile) {
+	random := rand.New(rand.NewPCG(w.plan.Seed, inputFiles))
+	var lines, counted []string
+	counts := map[string]int{}
+	for i := range inputFiles {
+		for range inputLines {
+			words := make([]string, 1+random.IntN(5))
+			for n := range words {
+				words[n] = fmt.Sprintf("w%d", random.IntN(1+random.IntN(500)))
+				counts[words[n]]++
+			}
+			lines = append(lines, strings.Join(words, " "))
+		}
+		input = append(input, files.SmallFile{Name: fmt.Sprint(i), Data: []byte(strings.Join(lines[i*inputLines:], "\n"))})
+	}
+	for word, count := range counts {
+		counted = append(counted, fmt.Sprintf("%s\t%d", word, count))
+	}
+	slices.Sort(lines)
+	slices.Sort(counted)
+	w.expected = map[string][]string{"shuffle": lines, "sort": lines, "wordcount": counted}
+	return input
+}
+
+// runJobs runs one job after another.
+func (w *Workload) runJobs(ctx context.Context, random *rand.Rand) {
+	for routine.Wait(ctx, jobPause, nil) {
+		running := w.world.Running()
+		if len(running) == 0 {
+			continue
+		}
+		peer := running[random.IntN(len(running))]
+		if c, err := w.world.NewClient(peer); err == nil {
+			visit{w, c, ctx, peer, random}.runJob()
+			c.Close()
+		}
+	}
+}
+
+func (v visit) runJob() {
+	j := &job{span: report.Span{Peer: v.peer, Start: v.recorder.Now()}}
+	v.mu.Lock()
+	j.spec = jobs.Spec{Name: jobNames[len(v.jobs)%len(jobNames)], Inputs: []string{inputDir}, Output: fmt.Sprint("/output/", len(v.jobs)), Reducers: reducers}
+	v.jobs = append(v.jobs, j)
+	v.mu.Unlock()
+
+	limited, cancel := context.WithTimeout(context.WithoutCancel(v.ctx), operationTimeout)
+	id, err := v.Submit(limited, j.spec)
+	cancel()
+	if j.id, j.accepted = id, outcomeOf(err); err != nil {
+		j.span.End, j.span.Detail = v.recorder.Now(), err.Error()
+	} else if ended, err := v.Wait(v.ctx, id, nil); err == nil {
+		j.span.End = v.recorder.Now()
+		_ = v.checkOutput(j.spec, fateOf(ended)) // the last check reads what this cannot
+	}
+}
+
+func fateOf(ended cluster.Job) fate {
+	if ended.State == cluster.Succeeded {
+		return exist
+	}
+	return beGone
+}
+
+// peek looks at the output of one of the latest jobs, which may be running.
+func (v visit) peek() (string, error) {
+	v.mu.Lock()
+	count := len(v.jobs)
+	if count == 0 {
+		v.mu.Unlock()
+		return v.keep()
+	}
+	spec := v.jobs[count-1-v.random.IntN(min(count, jobRunners))].spec
+	v.mu.Unlock()
+	return "read " + spec.Output, v.checkOutput(spec, either)
+}
+
+func (v visit) checkOutput(spec jobs.Spec, must fate) error {
+	violate := func(problem string) error {
+		v.recorder.Violate(report.Jobs, fmt.Errorf("%s, of %s: %s", spec.Output, spec.Name, problem))
+		return nil
+	}
+	if _, err := v.Stat(v.ctx, spec.Output); errs.KindOf(err) == errs.NotFound && must == exist {
+		return violate("the job succeeded and its output is absent")
+	} else if errs.KindOf(err) == errs.NotFound {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	var names []string
+	var text bytes.Buffer
+	err := v.walk(spec.Output, func(name string, info files.Info) error {
+		names = append(names, path.Base(name))
+		return v.Get(v.ctx, info, &text)
+	})
+	lines := strings.Split(strings.TrimSuffix(text.String(), "\n"), "\n")
+	if spec.Name != "sort" {
+		slices.Sort(lines)
+	}
+	switch want := v.expected[spec.Name]; {
+	case err != nil:
+		return err
+	case must == beGone:
+		return violate("the job did not succeed and has output")
+	case len(names) != 1+reducers || names[0] != storage.SuccessFile:
+		return violate(fmt.Sprint("the output is not whole: ", names))
+	case !slices.Equal(lines, want):
+		return violate(fmt.Sprintf("its %d lines are not the %d of a sequential run", len(lines), len(want)))
+	}
+	return nil
+}
+
+// finishJobs waits for the jobs that are still running.
+func (w *Workload) finishJobs(ctx context.Context) error {
+	for _, j := range w.jobs {
+		if err := w.insist(ctx, func(v visit) error { return v.finishJob(j) }); err != nil {
+			return fmt.Errorf("job %s: %w", j.id, err)
+		}
+		j.span.What = j.spec.Name + " to " + j.spec.Output
+		w.recorder.Edit(func(r *report.Report) { r.Jobs = append(r.Jobs, j.span) })
+	}
+	return nil
+}
+
+func (v visit) finishJob(j *job) error {
+	ended, err := v.Job(v.ctx, j.id)
+	if errs.KindOf(err) == errs.NotFound {
+		if j.span.Outcome = report.Refused; j.accepted == report.OK {
+			v.recorder.Violate(report.Jobs, fmt.Errorf("job %s was accepted, and is not known", j.id))
+		}
+		return v.checkOutput(j.spec, beGone)
+	}
+	if err != nil {
+		return err
+	}
+	if ended.State == cluster.Running {
+		return fmt.Errorf("it is still running: %+v", ended)
+	}
+	if err := v.checkOutput(j.spec, fateOf(ended)); err != nil {
+		return err
+	}
+	j.span.End = cmp.Or(j.span.End, v.recorder.Now())
+	j.span.Outcome, j.span.Detail = report.OK, fmt.Sprintf("%s, term %d, %d attempts at %d maps %s", j.id, ended.Term, ended.Maps.Attempts, ended.Maps.Total, ended.Error)
+	if ended.State == cluster.Failed {
+		// A task gets only four tries at a disk. Any other fault must be outlived.
+		if j.span.Outcome = report.Failed; !v.plan.Has(scenario.DiskErrors, scenario.FullDisk) {
+			v.recorder.Violate(report.Jobs, fmt.Errorf("job %s failed: %s", j.id, ended.Error))
+		}
+	}
+	return nil
+}
