@@ -73,7 +73,16 @@ func newRoot() *cobra.Command {
 // group is a command that only holds others.
 func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{
-		Use: name, Short: summary, Args: cobra.NoArgs,
+		Use: name, Short: summary, SuggestionsMinimumDistance: 2,
+		Args: func(command *cobra.Command, args []string) error {
+			err := cobra.NoArgs(command, args)
+			if err != nil {
+				if near := command.SuggestionsFor(args[0]); len(near) > 0 {
+					return fmt.Errorf("%w; did you mean %s?", err, strings.Join(near, " or "))
+				}
+			}
+			return err
+		},
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	parent.AddCommand(commands...)

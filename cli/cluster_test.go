@@ -21,7 +21,7 @@ import (
 	"github.com/starling/starling/jobs/cluster"
 	"github.com/starling/starling/ring/ringtest"
 	"github.com/starling/starling/simulate/benchmark"
-	"github.com/starling/starling/simulate/benchmark/rig"
+	"github.com/starling/starling/simulate/rig"
 )
 
 // countWords is wordcount with none of the engine, for a tree of plain files. Its lines are sorted.

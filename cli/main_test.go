@@ -9,7 +9,7 @@ import (
 
 	"github.com/starling/starling/cli"
 	"github.com/starling/starling/ring/ringtest"
-	"github.com/starling/starling/simulate/benchmark/rig"
+	"github.com/starling/starling/simulate/rig"
 )
 
 // TestMain puts the test binary on PATH as "peer".
@@ -21,9 +21,16 @@ func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"peer": func() { os.Exit(cli.Main()) }})
 }
 
-func startCluster(t *testing.T, size int) *rig.Cluster {
+func startCluster(t *testing.T, size int, flags ...string) *rig.Cluster {
 	t.Helper()
-	binary, err := exec.LookPath("peer")
+	return rig.Start(t, binary(t), size, append(flags, modest...)...)
+}
+
+var modest = []string{"--memory", "256MiB", "--cores", "2", "--reserve", "64MiB"}
+
+func binary(t *testing.T) string {
+	t.Helper()
+	path, err := exec.LookPath("peer")
 	ringtest.Must(t, err)
-	return rig.Start(t, binary, size, "--memory", "256MiB", "--cores", "2", "--reserve", "64MiB")
+	return path
 }

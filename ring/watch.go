@@ -124,11 +124,15 @@ func (n *Node) publish(ring record, circle *placement.Circle) {
 		if id == n.ID() || (old.Health(id) == Alive) == (now == Alive) {
 			continue
 		}
-		if now == Alive {
-			n.config.Log.Info("peer is alive", "peer", n.Transport.Address(id))
-		} else {
-			n.config.Log.Warn("peer has fallen silent", "peer", n.Transport.Address(id))
-			n.Transport.Disconnect(id)
+		switch address := n.Transport.Address(id); {
+		case now == Alive:
+			n.config.Log.Info("peer is alive", "peer", address)
+			continue
+		case rumours[id].Stopped:
+			n.config.Log.Info("peer has been stopped", "peer", address)
+		default:
+			n.config.Log.Warn("peer has fallen silent", "peer", address)
 		}
+		n.Transport.Disconnect(id)
 	}
 }

@@ -113,6 +113,7 @@ func Start(config Config) *Repairer {
 	r.handle()
 	r.work.Go(r.run)
 	r.work.Go(r.scrub)
+	r.work.Go(r.tidy)
 	return r
 }
 

@@ -13,11 +13,16 @@ import (
 // At the default rate that is most of a day, so a peer with little data does not re-read it all day long.
 const scrubRestBytes = 256 << 30
 
+func (r *Repairer) tidy(ctx context.Context) {
+	for more := true; more; more = routine.Wait(ctx, leastPause, nil) {
+		if err := r.Shelf.Tidy(); err != nil {
+			r.Log.Warn("cannot remove files that hold no block", "error", err)
+		}
+	}
+}
+
 // scrub re-reads every block, slowly, to find damage while there are still sound copies.
 func (r *Repairer) scrub(ctx context.Context) {
-	if err := r.Shelf.Tidy(); err != nil {
-		r.Log.Warn("cannot remove the files of half-stored blocks", "error", err)
-	}
 	// A random start covers every block even on a peer that restarts more often than it finishes a pass.
 	after := &block.ID{}
 	rand.Read(after.Write[:])

@@ -92,10 +92,14 @@ func (s *Shelf) place(b block.Info, temporary string) error {
 	}
 	s.placing.RLock()
 	defer s.placing.RUnlock()
-	if err := s.disk.Rename(temporary, fileName(b.ID)); err != nil {
-		return err
+	err := s.disk.Rename(temporary, fileName(b.ID))
+	if err == nil {
+		err = kv.Update(s.store, func(txn kv.Txn) error { return txn.Set(indexKey(b.ID), wire.Encode(entry{Info: b})) })
 	}
-	return kv.Update(s.store, func(txn kv.Txn) error { return txn.Set(indexKey(b.ID), wire.Encode(entry{Info: b})) })
+	if err != nil {
+		s.tidied.Store(false)
+	}
+	return err
 }
 
 // Small is a block of one frame.

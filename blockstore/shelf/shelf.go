@@ -50,9 +50,9 @@ type Shelf struct {
 	store kv.Store
 	disk  disk.Disk
 	// placing is held while a large block's file and entry disagree, and exclusively to remove or condemn blocks.
-	placing  sync.RWMutex
-	draining atomic.Bool
-	census   lastCensus
+	placing          sync.RWMutex
+	tidied, draining atomic.Bool
+	census           lastCensus
 
 	mu       sync.Mutex
 	arriving map[block.ID]int
@@ -207,18 +207,24 @@ func (s *Shelf) Drop(blocks []block.Info) error {
 		return err
 	})
 	for _, b := range blocks {
-		if !b.Small() && err == nil {
-			err = s.disk.Remove(fileName(b.ID))
+		if !b.Small() && err == nil && s.disk.Remove(fileName(b.ID)) != nil {
+			s.tidied.Store(false)
 		}
 	}
 	return err
 }
 
-// Tidy removes the files that have no entry.
+// Tidy removes the files that have no entry, if a crash or a failure of the disk may have left any.
 func (s *Shelf) Tidy() error {
+	if s.tidied.Swap(true) {
+		return nil
+	}
 	dirs, err := s.disk.List(BlocksDir)
 	for i := 0; i < len(dirs) && err == nil; i++ {
 		err = s.tidy(path.Join(BlocksDir, dirs[i]))
+	}
+	if err != nil {
+		s.tidied.Store(false)
 	}
 	return err
 }

@@ -49,7 +49,7 @@ type Job struct {
 	Submitted   time.Time        `json:"submitted"`
 	Finished    time.Time        `json:"finished,omitzero"`
 	Error       string           `json:"error,omitempty"`
-	// Shortfall is set if too few peers were alive to hold all the copies of the output.
+	// Shortfall is set if some of the output was stored with too few copies.
 	Shortfall copies.Shortfall `json:"-" cbor:"Shortfall"`
 	task.Status
 }

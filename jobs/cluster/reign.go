@@ -55,6 +55,7 @@ func (g *reign) end() {
 // Submit plans a job, which is when bad input and a taken output are refused, and starts it. Paths are absolute.
 // Submitting an id again does nothing.
 func (r *Runner) Submit(ctx context.Context, id task.JobID, spec jobs.Spec) error {
+	submitted := r.config.Clock()
 	if _, err := r.load(ctx, id); errs.KindOf(err) != errs.NotFound {
 		return err
 	}
@@ -68,7 +69,7 @@ func (r *Runner) Submit(ctx context.Context, id task.JobID, spec jobs.Spec) erro
 	}
 	planned, err := g.plan(ctx, spec)
 	if err == nil {
-		err = g.elect(ctx, planned.Setup.Spec)
+		err = g.elect(ctx, planned.Setup.Spec, submitted)
 	}
 	if err == nil && r.work.Go(func(ctx context.Context) { g.rule(ctx, coordinator.New(g.config(), planned)) }) {
 		return nil
@@ -89,13 +90,13 @@ func (g *reign) config() coordinator.Config {
 	return coordinator.Config{Lease: g.lease, Workers: g.runner.workers, Output: store{g.runner.config.Store, g}, Journal: g}
 }
 
-func (g *reign) elect(ctx context.Context, spec jobs.Spec) error {
+func (g *reign) elect(ctx context.Context, spec jobs.Spec, submitted time.Time) error {
 	r := g.runner
 	var txn ledger.Txn
 	r.save(&txn, record{
 		Job: Job{
 			ID: g.lease.Job, State: Running, Name: spec.Name, Inputs: spec.Inputs, Output: spec.Output,
-			Coordinator: r.config.Node.Address(), Term: g.lease.Term, Submitted: r.config.Clock(),
+			Coordinator: r.config.Node.Address(), Term: g.lease.Term, Submitted: submitted,
 		},
 		Spec: spec, Peer: r.config.Node.ID(), Staging: g.staging,
 	})
@@ -173,9 +174,8 @@ func (g *reign) Publish(ctx context.Context, _ task.Staging, spec jobs.Spec, par
 		if last {
 			stored.State, stored.Finished, stored.Status = Succeeded, r.config.Clock(), g.status()
 			stored.Phase = task.Done
-			view := r.config.Node.View()
-			if wanted := min(g.staging.Layout.Replication, view.Staying()); len(view.Alive()) < wanted {
-				stored.Shortfall = copies.Shortfall{Copies: len(view.Alive()), Wanted: wanted}
+			if short := stored.Counters.ShortCopies; short > 0 {
+				stored.Shortfall = copies.Shortfall{Copies: short, Wanted: min(g.staging.Layout.Replication, r.config.Node.View().Staying())}
 			}
 			r.save(txn, stored)
 		}

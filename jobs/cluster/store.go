@@ -5,6 +5,7 @@ import (
 
 	"github.com/starling/starling/blockstore"
 	"github.com/starling/starling/blockstore/block"
+	"github.com/starling/starling/blockstore/copies"
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/jobs/storage"
 	"github.com/starling/starling/jobs/task"
@@ -62,15 +63,19 @@ func (s store) Create(ctx context.Context, token task.Staging, name string) (sto
 	if err != nil {
 		return nil, err
 	}
-	return part{file}, nil
+	return &part{Writer: file}, nil
 }
 
-type part struct{ *files.Writer }
+type part struct {
+	*files.Writer
+	shortfall copies.Shortfall
+}
 
-func (p part) Abort() { p.Writer.Close() }
+func (p *part) Abort()           { p.Writer.Close() }
+func (p *part) ShortCopies() int { return p.shortfall.Copies }
 
-func (p part) Close() error {
+func (p *part) Close() (err error) {
 	defer p.Abort()
-	_, err := p.Commit()
+	p.shortfall, err = p.Commit()
 	return err
 }

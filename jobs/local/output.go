@@ -67,6 +67,8 @@ func (f *stagedFile) Write(p []byte) (int, error) {
 
 func (f *stagedFile) Close() error { return f.file.Close() }
 
+func (*stagedFile) ShortCopies() int { return 0 }
+
 func (f *stagedFile) Abort() {
 	_, _ = f.file.Close(), os.Remove(f.file.Name()) // Discard removes whatever is left.
 }

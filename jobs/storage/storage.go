@@ -80,6 +80,8 @@ type Writer interface {
 	io.Writer
 	// Close completes the file. From then on it outlives the worker that wrote it.
 	Close() error
+	// ShortCopies is how many copies a closed file has if that is fewer than it should, and otherwise zero.
+	ShortCopies() int
 	// Abort gives the file up.
 	Abort()
 }

@@ -43,6 +43,8 @@ type Counters struct {
 	ExtraMerges      int64 `json:"extra_merges"`     // merges made because a reduce had too many runs for one
 	OutputRecords    int64 `json:"output_records"`
 	OutputBytes      int64 `json:"output_bytes"`
+	// ShortCopies is the fewest copies of any part that was stored with too few, or zero.
+	ShortCopies int `json:"-" cbor:"ShortCopies"`
 	// User holds the job's own counters.
 	User map[string]int64 `json:"user,omitempty"`
 }
@@ -59,6 +61,9 @@ func (c *Counters) Add(other Counters) {
 	c.ExtraMerges += other.ExtraMerges
 	c.OutputRecords += other.OutputRecords
 	c.OutputBytes += other.OutputBytes
+	if c.ShortCopies == 0 || other.ShortCopies != 0 && other.ShortCopies < c.ShortCopies {
+		c.ShortCopies = other.ShortCopies
+	}
 	for name, value := range other.User {
 		if c.User == nil {
 			c.User = map[string]int64{}

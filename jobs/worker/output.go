@@ -41,7 +41,9 @@ func (a *attempt) writePart(produce func(*partWriter) error) error {
 		return err
 	}
 	whole = true
-	return outputError(file.Close())
+	err = file.Close()
+	a.counters.ShortCopies = file.ShortCopies()
+	return outputError(err)
 }
 
 // Emit implements jobs.Task.

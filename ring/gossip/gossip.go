@@ -34,6 +34,7 @@ type Config struct {
 // Rumour is the latest news of a peer.
 type Rumour struct {
 	Alive   bool
+	Stopped bool      // it said goodbye
 	Since   time.Time // when Alive last changed
 	Address identity.Address
 	Epoch   uint64
@@ -115,7 +116,7 @@ func (g *Gossip) record(news serf.MemberEvent) {
 		rumour := g.rumours[id]
 		alive := news.Type == serf.EventMemberJoin || news.Type == serf.EventMemberUpdate && rumour.Alive
 		if alive != rumour.Alive {
-			rumour.Alive, rumour.Since = alive, time.Now()
+			rumour.Alive, rumour.Since, rumour.Stopped = alive, time.Now(), news.Type == serf.EventMemberLeave
 		}
 		rumour.Address = identity.Address(net.JoinHostPort(member.Addr.String(), strconv.Itoa(int(member.Port))))
 		rumour.Epoch, _ = strconv.ParseUint(member.Tags[epochTag], 10, 64) // zero until the peer announces one

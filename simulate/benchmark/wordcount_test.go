@@ -14,7 +14,7 @@ import (
 
 	"github.com/starling/starling/ring/ringtest"
 	"github.com/starling/starling/simulate/benchmark"
-	"github.com/starling/starling/simulate/benchmark/rig"
+	"github.com/starling/starling/simulate/rig"
 )
 
 var mebibytes = flag.Int64("mib", 1024, "size of the benchmarks' input in MiB")

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -52,16 +53,22 @@ func (p *Peer) Log() string {
 // still free when it restarts.
 const firstPort, ports = 10_000, 20_000
 
-// FreeAddress returns a loopback address on which nothing listens.
+// given holds the addresses that FreeAddress has returned. Their peers may be down for now.
+var given sync.Map
+
+// FreeAddress returns a loopback address on which nothing listens, and never the same one twice.
 func FreeAddress() (address identity.Address, err error) {
 	for range 64 {
 		candidate := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), uint16(firstPort+rand.N(ports)))
+		if _, taken := given.LoadOrStore(candidate, true); taken {
+			continue
+		}
 		streams, packets, failure := transport.OS{}.Listen(candidate)
 		if err = failure; err == nil {
 			return identity.Address(candidate.String()), errors.Join(streams.Close(), packets.Close())
 		}
 	}
-	return "", err
+	return "", errors.Join(errors.New("found no free port"), err)
 }
 
 // Start launches the process. Ready waits for it to serve.
