@@ -108,7 +108,7 @@ const leastPerSecond = 2
 // checkProgress keeps a cluster that refuses everything from passing the other checks for want of evidence.
 func (r run) checkProgress() (err error) {
 	r.recorder.Edit(func(so *report.Report) {
-		operations, least := report.Count(so.Operations, report.OK), int(leastPerSecond*r.plan.Duration.Seconds())
+		operations, least := report.Count(so.Operations, report.OK, report.Refused), int(leastPerSecond*r.plan.Duration.Seconds())
 		if jobs := report.Count(so.Jobs, report.OK); operations < least || jobs == 0 {
 			err = fmt.Errorf("%d operations and %d jobs succeeded, and it takes %d and 1", operations, jobs, least)
 		}

@@ -36,7 +36,7 @@ func (p Plan) Write(w io.Writer) error {
 // Plan lets a seed pick what the scenario leaves open. With processes, it picks only what can be done to those.
 func (s Scenario) Plan(seed uint64, processes bool) (Plan, error) {
 	p := planner{Rand: rand.New(rand.NewPCG(seed, 0))}
-	s.Peers = cmp.Or(s.Peers, 3+p.IntN(7))
+	s.Peers = cmp.Or(s.Peers, 3+p.IntN(7)) // drawn either way, so that naming the number changes nothing
 	if err := s.validate(); err != nil {
 		return Plan{}, errs.Invalid.New("%s: %w", s.Name, err)
 	}

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -93,6 +94,10 @@ func Parse(text []byte) (Scenario, error) {
 	err := decoder.Decode(&s)
 	if errors.Is(err, io.EOF) {
 		err = errors.New("the scenario is empty")
+	}
+	var more Scenario
+	if err == nil && !errors.Is(decoder.Decode(&more), io.EOF) && !reflect.ValueOf(more).IsZero() {
+		err = errors.New("a file holds one scenario, and this one goes on after a line of ---")
 	}
 	return s, err
 }

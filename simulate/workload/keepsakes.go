@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	keepsakesDir = "/keepsakes"
+	keepsakesDir   = "/keepsakes"
+	firstKeepsakes = 6
 	// maxKeepsakes keeps the data of a long run level: past it, each new one replaces another.
 	maxKeepsakes = 400
 )
@@ -32,9 +33,11 @@ const (
 	beGone
 )
 
-func (v visit) keep() (string, error) {
+func (v visit) keep() (string, error) { return v.keepOfSize(v.pickSize()) }
+
+func (v visit) keepOfSize(size int) (string, error) {
 	v.mu.Lock()
-	k := &keepsake{name: fmt.Sprint(keepsakesDir, "/", len(v.keepsakes)), size: v.pickSize()}
+	k := &keepsake{name: fmt.Sprint(keepsakesDir, "/", len(v.keepsakes)), size: size}
 	v.keepsakes = append(v.keepsakes, k)
 	v.mu.Unlock()
 	_, err := v.Put(v.ctx, k.name, bytes.NewReader(content(k.size)), files.Options{})

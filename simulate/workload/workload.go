@@ -64,13 +64,21 @@ type visit struct {
 func Prepare(ctx context.Context, plan scenario.Plan, cluster *world.World, recorder *report.Recorder) (*Workload, error) {
 	w := &Workload{plan: plan, world: cluster, recorder: recorder}
 	input := w.makeInput()
-	return w, w.insist(ctx, func(v visit) error {
+	err := w.insist(ctx, func(v visit) error {
 		if err := errors.Join(v.MkdirAll(v.ctx, keepsakesDir), v.MkdirAll(v.ctx, inputDir)); err != nil {
 			return err
 		}
 		refusals, _, err := v.PutBatch(v.ctx, inputDir, input, files.Options{Overwrite: true})
 		return errors.Join(append(refusals, err)...)
 	})
+	// However few operations a run manages, it has large blocks to lose.
+	for i := 1; i <= firstKeepsakes && err == nil; i++ {
+		err = w.insist(ctx, func(v visit) error {
+			_, err := v.keepOfSize(i * world.BlockSize / 2)
+			return err
+		})
+	}
+	return w, err
 }
 
 // Run returns when ctx has ended and the operations under way have too.

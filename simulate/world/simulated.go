@@ -83,7 +83,7 @@ const (
 	// mapTime makes a job of a few kilobytes last long enough to meet faults.
 	mapTime = 150 * time.Millisecond
 	// A slow peer's maps take slowMapFactor times as long as its syncs.
-	slowMapFactor = 100
+	slowMapFactor = 200
 )
 
 func (m *simulatedMachine) registry() jobs.Registry {
