@@ -1,0 +1,130 @@
+package hadoop_test
+
+import (
+	"bufio"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/starling/starling/ring/ringtest"
+)
+
+// reference is testdata/Reference.java, running.
+type reference struct {
+	host     string
+	log      string
+	requests io.Writer
+	replies  *bufio.Reader
+}
+
+func startReference(t *testing.T, work string) *reference {
+	dir := t.TempDir()
+	// With a hosts file of its own the JVM never asks a name server, and the machine's name means loopback.
+	hostname, err := os.Hostname()
+	ringtest.Must(t, err)
+	hosts := filepath.Join(dir, "hosts")
+	ringtest.Must(t, os.WriteFile(hosts, []byte("127.0.0.1 localhost "+hostname+"\n"), 0o600))
+	var mapping []string
+	for user, list := range groups {
+		mapping = append(mapping, user+"="+list)
+	}
+	source, err := filepath.Abs("testdata/Reference.java")
+	ringtest.Must(t, err)
+	command := exec.Command("java", "-Xmx1g", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "--add-opens=java.base/java.lang=ALL-UNNAMED",
+		"-Djdk.net.hosts.file="+hosts, "-Djava.net.preferIPv4Stack=true", "-Djava.io.tmpdir="+dir, "-Dtest.build.data="+dir, "-Dhadoop.log.dir="+dir,
+		"-cp", filepath.Join(jars(t), "*"), source, filepath.Join(dir, "data"), strings.Join(mapping, ";"))
+	command.Dir, command.Env = work, append(environment(), "PATH="+os.Getenv("PATH"))
+
+	r := &reference{log: filepath.Join(dir, "log")}
+	log, err := os.Create(r.log)
+	ringtest.Must(t, err)
+	defer log.Close()
+	command.Stderr = log
+	requests, err := command.StdinPipe()
+	ringtest.Must(t, err)
+	replies, err := command.StdoutPipe()
+	ringtest.Must(t, err)
+	ringtest.Must(t, command.Start())
+	t.Cleanup(func() { ringtest.Must(t, errors.Join(requests.Close(), command.Wait())) })
+	r.requests, r.replies = requests, bufio.NewReader(replies)
+	r.host = r.readLine(t)
+	return r
+}
+
+func (r *reference) readLine(t *testing.T) string {
+	line, err := r.replies.ReadString('\n')
+	if err != nil {
+		log, _ := os.ReadFile(r.log) // the failure is reported with it or without
+		t.Fatalf("HDFS has stopped: %v\n%s", err, log)
+	}
+	return strings.TrimSuffix(line, "\n")
+}
+
+func (r *reference) address() string { return r.host }
+
+func (r *reference) run(t *testing.T, user string, args []string, stdin []byte) answer {
+	var request []string
+	for _, field := range append([]string{user, string(stdin)}, args[1:]...) {
+		request = append(request, base64.StdEncoding.EncodeToString([]byte(field)))
+	}
+	_, err := fmt.Fprintln(r.requests, strings.Join(request, " "))
+	ringtest.Must(t, err)
+	var reply [][]byte
+	for field := range strings.SplitSeq(r.readLine(t), " ") {
+		decoded, err := base64.StdEncoding.DecodeString(field)
+		ringtest.Must(t, err)
+		reply = append(reply, decoded)
+	}
+	code, err := strconv.Atoi(string(reply[0]))
+	ringtest.Must(t, err)
+	return answer{Code: code, Stdout: reply[1], Stderr: reply[2]}
+}
+
+// cachePath names the place for something that depends only on key and on the reference's own files.
+func cachePath(t *testing.T, kind, key string, sources ...string) string {
+	for _, source := range sources {
+		content, err := os.ReadFile(source)
+		ringtest.Must(t, err)
+		key += string(content)
+	}
+	cache, err := os.UserCacheDir()
+	ringtest.Must(t, err)
+	dir := filepath.Join(cache, "starling", "hadoop")
+	ringtest.Must(t, os.MkdirAll(dir, 0o755))
+	return filepath.Join(dir, fmt.Sprintf("%s-%.12x", kind, sha256.Sum256([]byte(key))))
+}
+
+func jars(t *testing.T) string {
+	dir := cachePath(t, "jars", "", "testdata/pom.xml")
+	if _, err := os.Stat(dir); err != nil {
+		execute(t, "mvn", "--quiet", "--batch-mode", "--file", "testdata/pom.xml",
+			"org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies", "-DoutputDirectory="+dir+".part")
+		ringtest.Must(t, os.Rename(dir+".part", dir))
+	}
+	return dir
+}
+
+// remembered returns what ask returned when it was last called for the same commands.
+func remembered(t *testing.T, steps []step, ask func() []answer) (answers []answer) {
+	key := fmt.Sprint(groups, reset)
+	for _, s := range steps {
+		key += s.text + "\n"
+	}
+	name := cachePath(t, "answers", key, "testdata/pom.xml", "testdata/Reference.java", "local_test.go")
+	if stored, err := os.ReadFile(name); err == nil && !*fresh && json.Unmarshal(stored, &answers) == nil {
+		return answers
+	}
+	answers = ask()
+	stored, err := json.Marshal(answers)
+	ringtest.Must(t, errors.Join(err, os.WriteFile(name, stored, 0o600)))
+	return answers
+}
