@@ -63,6 +63,9 @@ scrub_rate: 4MiB
 # How long a deleted file stays readable to those who had opened it.
 delete_grace: 30s
 
+# How long the trash keeps deleted files, at least. 0s turns it off. Set it alike on every peer.
+trash: 24h
+
 # ---- Log, on standard error: debug, info, warn or error
 
 log_level: info

@@ -71,16 +71,17 @@ func race(t *testing.T, rivals int, run func(int) error, losing ...errs.Kind) in
 }
 
 func testExclusiveCreate(t *testing.T, c *cluster, dir string) {
-	writers := make([]*files.Writer, 9)
-	for i := range writers { // all of them find the name free
-		var err error
-		writers[i], err = c.live()[i%3].Files.Create(t.Context(), dir+"/f", files.Options{})
-		must(t, err)
-	}
-	winner := race(t, len(writers), func(i int) error {
-		_, err := writeAll(writers[i], noise(i+1))
+	winner := race(t, 9, func(i int) error {
+		_, err := c.live()[i%3].tryPut(t.Context(), dir+"/f", noise(i+1), files.Options{})
 		return err
-	}, errs.Exists)
+	}, errs.Exists, errs.Busy)
+	// A name can still be taken from under a writer, by a rename.
+	late, err := c.live()[1].Files.Create(t.Context(), dir+"/g", files.Options{})
+	must(t, err)
+	c.live()[2].put(t, dir+"/h", noise(1), files.Options{})
+	must(t, c.live()[2].Files.Rename(t.Context(), dir+"/h", dir+"/g"))
+	_, err = writeAll(late, noise(2))
+	wantKind(t, err, errs.Exists)
 	p := c.live()[0]
 	p.wantBytes(t, p.content(t, dir+"/f"), noise(winner+1))
 	race(t, 6, func(i int) error { return c.live()[i%3].Files.Mkdir(t.Context(), dir+"/d", false) }, errs.Exists)

@@ -124,9 +124,9 @@ func connected(command *cobra.Command, run func(*cobra.Command, *client.Client, 
 }
 
 func connect(settings config.Settings) (*client.Client, error) {
-	addresses, secret, err := datadir.Find(settings)
+	found, err := datadir.Find(settings)
 	if err != nil {
 		return nil, err
 	}
-	return client.New(client.Config{Addresses: addresses, Secret: secret})
+	return client.New(found)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/blockstore/fsck"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/ring/identity"
@@ -24,9 +25,16 @@ func (p *Peer) serveOperators() {
 	api.AcceptRecovery.Handle(t, func(ctx context.Context, _ transport.None) (none transport.None, err error) {
 		return none, p.Node.AcceptRecovery(ctx)
 	})
-	api.Fsck.Handle(t, func(ctx context.Context, r api.FsckRequest, w io.Writer) error {
-		checker := fsck.Checker{Files: p.Store.Files, Writes: p.Store.Writes, Repair: p.Store.Repair}
-		return checker.Check(ctx, r.Path, !r.Quick, func(progress fsck.Progress) error { return wire.Write(w, progress) })
+	serveDownload(p, api.Fsck, func(s session, r api.FsckRequest, w io.Writer) error {
+		checker := fsck.Checker{Files: s.tree, Writes: p.Store.Writes, Repair: p.Store.Repair}
+		return checker.Check(s.ctx, r.Path, !r.Quick, func(progress fsck.Progress) error { return wire.Write(w, progress) })
+	})
+
+	serveCall(p, api.Whoami, func(s session, _ transport.None) (files.User, error) { return s.User, nil })
+	api.CreateToken.Handle(t, p.tokens.Create)
+	api.ListTokens.Handle(t, func(ctx context.Context, _ transport.None) ([]api.TokenInfo, error) { return p.tokens.List(ctx) })
+	api.RevokeToken.Handle(t, func(ctx context.Context, id identity.TokenID) (none transport.None, err error) {
+		return none, p.tokens.Revoke(ctx, id)
 	})
 }
 

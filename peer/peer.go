@@ -10,9 +10,11 @@ import (
 
 	"github.com/starling/starling/blockstore"
 	"github.com/starling/starling/blockstore/disk"
+	"github.com/starling/starling/blockstore/trash"
 	"github.com/starling/starling/jobs"
 	"github.com/starling/starling/jobs/cluster"
 	"github.com/starling/starling/peer/config"
+	"github.com/starling/starling/peer/tokens"
 	"github.com/starling/starling/ring"
 	"github.com/starling/starling/ring/consensus"
 	"github.com/starling/starling/ring/identity"
@@ -52,6 +54,8 @@ type Peer struct {
 
 	log    *slog.Logger
 	work   *routine.Group
+	tokens *tokens.Tokens
+	trash  trash.Trash
 	routes http.Handler
 	failed chan error
 	stop   func() error
@@ -96,11 +100,14 @@ func (p *Peer) start(ctx context.Context, c Config) error {
 	if err != nil {
 		return err
 	}
+	p.tokens = tokens.New(p.Node.Ledger, c.Secret, m.Clock)
+	p.trash = trash.Trash{Files: p.Store.Files, Clock: m.Clock, Keep: s.Trash}
 	p.serveFiles()
 	p.serveJobs()
 	p.serveStatus()
 	p.serveOperators()
 	p.work.Go(p.upkeep)
+	p.work.Go(p.ageTrash)
 	err = p.Node.Enter(ctx)
 	select {
 	case reason := <-p.failed:

@@ -34,7 +34,13 @@ func (p *Peer) serveStatus() {
 	t := p.Node.Transport
 	reportMethod.Handle(t, p.report)
 	api.ClusterStatus.Handle(t, func(ctx context.Context, _ transport.None) (api.Status, error) { return p.Status(ctx), nil })
-	api.Addresses.Handle(t, func(context.Context, transport.None) (addresses []identity.Address, err error) {
+	serveCall(p, api.ClusterSpace, func(s session, _ transport.None) (space api.Space, err error) {
+		for _, peer := range p.Status(s.ctx).Peers {
+			space = api.Space{Capacity: space.Capacity + peer.Capacity, Used: space.Used + peer.Stored, Free: space.Free + peer.Free}
+		}
+		return space, nil
+	})
+	serveCall(p, api.Addresses, func(session, transport.None) (addresses []identity.Address, err error) {
 		for _, id := range p.Node.View().Alive() {
 			addresses = append(addresses, t.Address(id))
 		}

@@ -44,3 +44,15 @@ func (p *Peer) departIfDrained(ctx context.Context, view *ring.View) error {
 	}
 	return p.Node.Depart(ctx, view.Epoch)
 }
+
+// ageTrash looks at the trash often enough that nothing stays much longer than it should.
+func (p *Peer) ageTrash(ctx context.Context) {
+	for p.trash.Keep > 0 && routine.Wait(ctx, min(max(p.trash.Keep/8, upkeepInterval), time.Minute), nil) {
+		if !p.Node.LeadsRing(ctx) || p.Node.View().Recovery.Phase != "" {
+			continue
+		}
+		if err := p.trash.Age(ctx); err != nil && ctx.Err() == nil {
+			p.log.Warn("cannot empty the trash yet", "error", err)
+		}
+	}
+}

@@ -129,6 +129,28 @@ func (c Content) Size() (size int64) {
 	return size
 }
 
+// Space is the number of bytes in all copies.
+func (c Content) Space() (space int64) {
+	for _, extent := range c {
+		space += extent.Size * int64(extent.Layout.Replication)
+	}
+	return space
+}
+
+// WholeBlocks returns the longest start of the content that is no longer than size and cuts no block.
+func (c Content) WholeBlocks(size int64) (start Content) {
+	for _, extent := range c {
+		if size < extent.Size {
+			if extent.Size = size - size%extent.Layout.BlockSize; extent.Size > 0 {
+				start = append(start, extent)
+			}
+			break
+		}
+		start, size = append(start, extent), size-extent.Size
+	}
+	return start
+}
+
 // Blocks iterates over the blocks in order.
 func (c Content) Blocks(yield func(Info) bool) {
 	for _, extent := range c {

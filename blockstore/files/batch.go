@@ -7,12 +7,15 @@ import (
 	"github.com/starling/starling/blockstore/copies"
 	"github.com/starling/starling/blockstore/shelf"
 	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/ledger"
 )
 
 // SmallFile is a whole file of up to MaxSmallFile bytes.
 type SmallFile struct {
 	Name string
 	Data []byte
+	// Attributes, if set, take the place of those in the options.
+	Attributes Attributes `cbor:",omitzero"`
 }
 
 // Limits of CreateBatch. The count keeps a batch of the longest names within one ledger transaction.
@@ -32,39 +35,43 @@ func (f *Files) CreateBatch(ctx context.Context, dir string, batch []SmallFile, 
 	if len(batch) == 0 || len(batch) > MaxBatchFiles || total > MaxBatchBytes || largest > MaxSmallFile {
 		return nil, copies.Shortfall{}, errs.Invalid.New("a batch of %d files and %d bytes is outside the limits", len(batch), total)
 	}
+	if options.Append {
+		return nil, copies.Shortfall{}, errs.Invalid.New("a batch cannot append")
+	}
 	t := f.target(dir, options)
-	slots, refusals, err := f.vacancies(ctx, t, names)
+	in, found, err := f.vacancies(ctx, t, names, nil)
 	if err != nil {
 		return nil, copies.Shortfall{}, err
 	}
+	refusals := make([]error, len(batch))
 	var accepted []int
 	var files []SmallFile
-	for i, refusal := range refusals {
-		if refusal == nil {
+	for i, v := range found {
+		if refusals[i] = v.refusal; v.refusal == nil {
 			accepted, files = append(accepted, i), append(files, batch[i])
 		}
 	}
-	late, shortfall, err := f.storeBatch(ctx, t, slots[0].parent, files)
-	for n, refusal := range late {
-		refusals[accepted[n]] = refusal
+	late, shortfall, err := f.storeBatch(ctx, t, in.last().Dir, files)
+	for n, v := range late {
+		refusals[accepted[n]] = v.refusal
 	}
 	return refusals, shortfall, err
 }
 
-func (f *Files) storeBatch(ctx context.Context, t target, dir DirID, batch []SmallFile) ([]error, copies.Shortfall, error) {
-	names, contents := make([]string, len(batch)), make([]block.Content, len(batch))
+func (f *Files) storeBatch(ctx context.Context, t target, dir DirID, batch []SmallFile) ([]vacancy, copies.Shortfall, error) {
 	var filled []int
 	for i, file := range batch {
-		if names[i] = file.Name; len(file.Data) > 0 {
+		if len(file.Data) > 0 {
 			filled = append(filled, i)
 		}
 	}
-	ids, err := f.config.Writes.Open(ctx, uint64(dir), len(filled))
+	var opening ledger.Txn
+	ids := f.config.Writes.Open(&opening, uint64(dir), len(filled))
 	defer f.config.Writes.Close(ids...)
-	if err != nil {
-		return nil, copies.Shortfall{}, err
+	if err := f.config.Ledger.Commit(ctx, opening); err != nil {
+		return nil, copies.Shortfall{}, unseen(err)
 	}
-	blocks := make([]shelf.Small, len(filled))
+	blocks, contents := make([]shelf.Small, len(filled)), make([]block.Content, len(batch))
 	for n, i := range filled {
 		blocks[n] = copies.SmallBlock(ids[n], batch[i].Data, t.options.Layout.Replication)
 		contents[i] = block.Content{{Write: ids[n], Size: blocks[n].Info.Size, Layout: t.options.Layout}}
@@ -73,6 +80,32 @@ func (f *Files) storeBatch(ctx context.Context, t target, dir DirID, batch []Sma
 	if err != nil {
 		return nil, shortfall, err
 	}
-	refusals, err := f.commit(ctx, t, names, contents)
-	return refusals, shortfall, err
+	found, err := f.commitBatch(ctx, t, batch, contents, ids)
+	return found, shortfall, err
+}
+
+// commitBatch links files whose blocks are stored, all at once.
+func (f *Files) commitBatch(ctx context.Context, t target, batch []SmallFile, contents []block.Content, ids []block.WriteID) (found []vacancy, err error) {
+	names := make([]string, len(batch))
+	for i, file := range batch {
+		names[i] = file.Name
+	}
+	err = f.update(ctx, func(e *edit) (err error) {
+		if found != nil { // a retry
+			if err := f.config.Writes.CheckOpen(ctx, ids); err != nil {
+				return err
+			}
+		}
+		var dir trail
+		dir, found, err = f.vacancies(ctx, t, names, nil)
+		for i := 0; i < len(found) && err == nil; i++ {
+			options := t.options
+			if batch[i].Attributes != (Attributes{}) {
+				options.Attributes = batch[i].Attributes
+			}
+			err = e.create(dir, &found[i], options, contents[i])
+		}
+		return err
+	})
+	return found, err
 }

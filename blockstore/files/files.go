@@ -5,6 +5,8 @@
 // a header, which every change to it requires; the sweeper deletes the header first, and can then empty the
 // directory with nobody adding to it.
 //
+// Rights are checked as in HDFS, for the user that As binds, when a path is resolved.
+//
 // Paths are absolute and slash-separated. They resolve to the latest state, and the operation on the directory
 // that they resolve to is linearizable. Errors name the path and have a kind from package errs.
 package files
@@ -12,9 +14,10 @@ package files
 import (
 	"cmp"
 	"context"
+	"io/fs"
 	"iter"
 	"math/rand/v2"
-	"path"
+	"slices"
 	"time"
 
 	"github.com/starling/starling/blockstore/block"
@@ -41,33 +44,60 @@ func (d DirID) entries() ledger.Partition {
 // header sorts before every entry, because no entry has an empty name.
 func (d DirID) header() ledger.Key { return d.entries().Key("") }
 
+func (d DirID) state() ledger.Partition {
+	return ledger.Partition{Table: ledger.TableDirState, ID: uint64(d)}
+}
+
+// stamp holds when an entry last came or went. It is beside the entries, so that keeping it takes no other shard.
+func (d DirID) stamp() ledger.Key { return d.state().Key("stamp") }
+func (d DirID) meter() ledger.Key { return d.state().Key("meter") }
+
+// rootKey holds the root's inode, once that has been changed.
+var rootKey = root.state().Key("inode")
+
 // require makes a transaction conditional on the directory not having been swept.
 func (d DirID) require(txn *ledger.Txn) {
-	if d != root {
+	if d > root {
 		txn.Require(d.header(), ledger.Present)
 	}
 }
 
-// inode is the value of an entry.
+// inode is the value of an entry. Its times are in milliseconds of Unix time.
 type inode struct {
 	Dir      DirID         `cbor:"1,keyasint,omitempty"` // zero for a file
-	Modified int64         `cbor:"2,keyasint"`           // in milliseconds of Unix time
+	Modified int64         `cbor:"2,keyasint"`           // for a directory, until it has a stamp
 	Layout   block.Layout  `cbor:"3,keyasint,omitzero"`
 	Content  block.Content `cbor:"4,keyasint,omitempty"`
+	Owner    string        `cbor:"5,keyasint,omitempty"`
+	Group    string        `cbor:"6,keyasint,omitempty"`
+	Mode     fs.FileMode   `cbor:"7,keyasint,omitempty"`
+	Accessed int64         `cbor:"8,keyasint,omitempty"`
+	Metered  bool          `cbor:"9,keyasint,omitempty"`
 }
 
 // Info describes a file or a directory.
 type Info struct {
-	Name     string
-	IsDir    bool
-	Modified time.Time
-	Layout   block.Layout
+	Name         string
+	IsDir        bool
+	Owner, Group string
+	// Mode has the permission bits and fs.ModeSticky.
+	Mode fs.FileMode
+	// Reading a file does not change Accessed.
+	Modified, Accessed time.Time
+	Layout             block.Layout
 	// Content stays readable for a grace period after the file is deleted or overwritten.
 	Content block.Content
+	// Unreadable is set, and Grant is not, if the user who found the file may not read it.
+	Unreadable bool `cbor:",omitempty"`
+	// Grant is what lets the holder of a token read the content.
+	Grant []byte `cbor:",omitempty"`
 }
 
 func (n inode) info(name string) Info {
-	return Info{Name: name, IsDir: n.Dir != 0, Modified: time.UnixMilli(n.Modified), Layout: n.Layout, Content: n.Content}
+	return Info{
+		Name: name, IsDir: n.Dir != 0, Owner: n.Owner, Group: n.Group, Mode: n.Mode,
+		Modified: time.UnixMilli(n.Modified), Accessed: time.UnixMilli(n.Accessed), Layout: n.Layout, Content: n.Content,
+	}
 }
 
 // Config is what New needs.
@@ -83,58 +113,82 @@ type Config struct {
 }
 
 // Files is one peer's way into the tree. It is safe for concurrent use.
-type Files struct{ config Config }
+type Files struct {
+	config Config
+	user   User
+	fences *fences
+}
 
-// New returns the tree that a ledger holds.
-func New(config Config) *Files { return &Files{config} }
+// New returns the tree that a ledger holds, as System sees it.
+func New(config Config) *Files {
+	return &Files{config, System, &fences{versions: make([]ledger.Version, config.Ledger.Shards())}}
+}
 
 func (f *Files) now() int64 { return f.config.Clock().UnixMilli() }
 
-// update is how every change is committed, but those of the sweeper and of Mend.
-func (f *Files) update(ctx context.Context, build func(*ledger.Txn) error) error {
-	if f.config.Recovery() == ring.Mending {
-		return errs.Unavailable.New("files cannot be changed until the cluster has finished recovering")
+// describe gives the directories among some slots the times of their stamps.
+func (f *Files) describe(ctx context.Context, slots []slot) ([]Info, error) {
+	infos := make([]Info, len(slots))
+	var keys []ledger.Key
+	var dirs []*Info
+	for i, s := range slots {
+		infos[i] = s.info(cmp.Or(s.name, "/"))
+		if infos[i].Unreadable = !f.user.has(s.inode, Read); s.Dir != 0 {
+			keys, dirs = append(keys, s.Dir.stamp()), append(dirs, &infos[i])
+		}
 	}
-	return f.config.Ledger.Update(ctx, build)
+	stamps, err := f.config.Ledger.GetAll(ctx, keys...)
+	for i := 0; i < len(stamps) && err == nil; i++ {
+		if stamps[i].Exists() {
+			var modified int64
+			modified, err = wire.Decode[int64](stamps[i].Value)
+			dirs[i].Modified = time.UnixMilli(modified)
+		}
+	}
+	return infos, err
 }
 
 // Stat describes what is at a path.
 func (f *Files) Stat(ctx context.Context, name string) (Info, error) {
-	trail, err := f.walk(ctx, name)
+	t, err := f.find(ctx, name)
 	if err != nil {
 		return Info{}, err
 	}
-	found, err := trail.existing()
-	return found.info(path.Base(trail.path)), err
+	infos, err := f.describe(ctx, []slot{t.last()})
+	return infos[0], err
 }
 
 // List yields a directory's entries in the order of their names' bytes. An error is the last thing that it yields.
 func (f *Files) List(ctx context.Context, name string) iter.Seq2[Info, error] {
 	return func(yield func(Info, error) bool) {
-		dir, err := f.directory(ctx, name)
-		if err != nil {
+		if err := f.list(ctx, name, yield); err != nil {
 			yield(Info{}, err)
-			return
-		}
-		for entry, err := range f.config.Ledger.Scan(ctx, dir.entries()) {
-			var n inode
-			if err == nil && entry.Name == "" {
-				continue
-			}
-			if err == nil {
-				n, err = wire.Decode[inode](entry.Value)
-			}
-			if !yield(n.info(entry.Name), err) || err != nil {
-				return
-			}
-		}
-		// A directory that was swept during a slow listing would otherwise seem to have had fewer entries.
-		if dir != root {
-			if header, err := f.config.Ledger.Get(ctx, dir.header()); err != nil || !header.Exists() {
-				yield(Info{}, cmp.Or(err, errs.NotFound.At(name)))
-			}
 		}
 	}
+}
+
+func (f *Files) list(ctx context.Context, name string, yield func(Info, error) bool) error {
+	t, err := f.directory(ctx, name, Read|Execute)
+	if err != nil {
+		return err
+	}
+	dir := t.last().Dir
+	for page, err := range f.pages(ctx, dir) {
+		var infos []Info
+		if err == nil {
+			infos, err = f.describe(ctx, page)
+		}
+		if err != nil || slices.ContainsFunc(infos, func(info Info) bool { return !yield(info, nil) }) {
+			return err
+		}
+	}
+	// A directory that was swept during a slow listing would otherwise seem to have had fewer entries.
+	if dir != root {
+		if header, err := f.config.Ledger.Get(ctx, dir.header()); err != nil || !header.Exists() {
+			return cmp.Or(err, errs.NotFound.At(name))
+		}
+	}
+	return nil
 }
 
 // Open reads up to length bytes of content from an offset.

@@ -42,8 +42,12 @@ func (f *Files) Mend(ctx context.Context, guard func(*ledger.Txn), staged func(c
 		return nil, err
 	}
 	areas, err := staged(ctx)
+	if err != nil {
+		return nil, err
+	}
+	top, err := f.walk(ctx, "/")
 	if err == nil {
-		err = m.walk("/", root)
+		err = m.claim("/", rootKey, top.last().inode)
 	}
 	for i := 0; i < len(areas) && err == nil; i++ {
 		if err = m.walk("", areas[i].Scratch); err == nil {
@@ -99,7 +103,24 @@ func (m *mender) claim(name string, link ledger.Key, n inode) error {
 	if n.Dir == 0 {
 		return nil
 	}
+	if err := m.recount(n); err != nil {
+		return err
+	}
 	return m.walk(name, n.Dir)
+}
+
+// recount has a meter counted again when it is next needed.
+func (m *mender) recount(dir inode) error {
+	if !dir.Metered {
+		return nil
+	}
+	old, _, err := m.loadMeter(m.ctx, dir.Dir)
+	if err != nil {
+		return err
+	}
+	var txn ledger.Txn
+	txn.Put(dir.Dir.meter(), wire.Encode(meter{Quota: old.Quota}))
+	return m.commit(txn)
 }
 
 func (m *mender) walk(name string, dir DirID) error {
@@ -142,7 +163,7 @@ func (m *mender) walkGarbage(queue ledger.Partition) error {
 		if err == nil {
 			g, err = wire.Decode[garbage](entry.Value)
 		}
-		if err == nil {
+		if err == nil && g.Keep == 0 {
 			err = m.claim("", queue.Key(entry.Name), g.Inode)
 		}
 		if err != nil {
@@ -162,13 +183,12 @@ func (m *mender) adoptOrphans(all []uint64) error {
 			continue
 		}
 		orphans = append(orphans, dir)
-		for entry, err := range m.config.Ledger.Scan(m.ctx, dir.entries()) {
-			var found slot
-			if err == nil {
-				found, err = foundIn(dir, entry)
-			}
-			if inner[found.Dir] = true; err != nil {
+		for page, err := range m.pages(m.ctx, dir) {
+			if err != nil {
 				return err
+			}
+			for _, entry := range page {
+				inner[entry.Dir] = true
 			}
 		}
 	}
@@ -192,9 +212,13 @@ func (m *mender) adopt(dir DirID) error {
 	if err != nil {
 		return err
 	}
-	var txn ledger.Txn
-	m.link(&txn, t, inode{Dir: dir, Modified: m.now()})
-	if err := m.commit(txn); err != nil {
+	// Who was allowed in is lost with the name, so at first only the superuser is.
+	adopted := m.newDir(t.parent().inode, dir)
+	adopted.Mode = 0o700
+	e := edit{Txn: new(ledger.Txn), files: m.Files, dirs: map[DirID]bool{}}
+	e.link(t, adopted)
+	e.Delete(dir.meter())
+	if err := m.commit(*e.Txn); err != nil {
 		return err
 	}
 	m.note(name, "is a directory whose name is lost")

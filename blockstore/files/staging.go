@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -35,8 +36,9 @@ func (s Staging) Stage(txn *ledger.Txn) {
 
 // CreateStaged is Create for a file in a staging area.
 func (f *Files) CreateStaged(ctx context.Context, s Staging, name string) (*Writer, error) {
-	return f.create(ctx, target{options: Options{Layout: s.Layout}, find: func(ctx context.Context) (DirID, error) {
-		return s.Scratch, f.checkStaging(ctx, s)
+	scratch := trail{slots: []slot{{inode: inode{Dir: s.Scratch}}}}
+	return f.As(System).open(ctx, target{options: Options{Layout: s.Layout}, find: func(ctx context.Context) (trail, error) {
+		return scratch, f.checkStaging(ctx, s)
 	}}, name)
 }
 
@@ -63,32 +65,78 @@ type Publication struct {
 // Publish makes a directory of the picked files appear in one step, along with any missing parents. It may be
 // called again, with the same names, until it has taken effect.
 func (f *Files) Publish(ctx context.Context, s Staging, p Publication) error {
-	picks := p.Picks
-	if err := checkPicks(picks); err != nil {
+	t, err := f.walk(ctx, p.Path)
+	if err = cmp.Or(checkPicks(p.Picks), err); err != nil {
 		return err
 	}
-	for ; len(picks) > movesPerTxn; picks = picks[movesPerTxn:] {
-		err := f.update(ctx, func(txn *ledger.Txn) error {
-			if err := p.Guard(txn, false); err != nil {
+	picks, group := p.Picks, t.slots[max(0, len(t.slots)-2)].inode
+	pickEarly := func(count int) error {
+		err := f.update(ctx, func(e *edit) error {
+			if err := p.Guard(e.Txn, false); err != nil {
 				return err
 			}
-			return f.pick(ctx, txn, s, picks[:movesPerTxn])
+			return e.pick(s, picks[:count], group)
 		})
-		if err != nil {
+		if err == nil {
+			picks = picks[count:]
+		}
+		return err
+	}
+	for len(picks) > movesPerTxn {
+		if err := pickEarly(movesPerTxn); err != nil {
 			return err
 		}
 	}
-	return f.change(ctx, p.Path, func(txn *ledger.Txn, t trail) error {
-		if err := p.Guard(txn, true); err != nil {
+	return f.change(ctx, p.Path, func(e *edit, t trail) error {
+		if err := p.Guard(e.Txn, true); err != nil {
 			return err
 		}
-		if t.isRoot() || t.last().exists() && !p.Overwrite {
-			return errs.Exists.At(t.path)
+		if err := f.checkPublish(ctx, t, p.Overwrite); err != nil {
+			return err
 		}
-		f.link(txn, t, inode{Dir: s.Final, Modified: f.now()})
-		f.closeScratch(txn, s)
-		return f.pick(ctx, txn, s, picks)
+		dir := f.newDir(t.parent().inode, s.Final)
+		if len(meteredIn(t.above())) > 0 {
+			if len(picks) > 0 { // so that the directory can simply be counted
+				return again(pickEarly(len(picks)))
+			}
+			if err := e.chargeForOutput(t, dir); err != nil {
+				return err
+			}
+		}
+		e.link(t, dir)
+		f.closeScratch(e.Txn, s)
+		return e.pick(s, picks, group)
 	})
+}
+
+func (e *edit) chargeForOutput(t trail, dir inode) error {
+	total, err := e.files.summarize(e.ctx, t.path, dir)
+	if err == nil {
+		_, _, err = e.release(t, false)
+	}
+	if err != nil {
+		return err
+	}
+	return e.charge(t.above(), t.path, usage{total.Dirs + total.Files + int64(len(t.rest)), total.Space})
+}
+
+// CheckPublish fails if the user could not publish at a path now.
+func (f *Files) CheckPublish(ctx context.Context, name string, overwrite bool) error {
+	t, err := f.walk(ctx, name)
+	if err != nil {
+		return err
+	}
+	return f.checkPublish(ctx, t, overwrite)
+}
+
+func (f *Files) checkPublish(ctx context.Context, t trail, overwrite bool) error {
+	switch {
+	case t.isRoot() || t.last().exists() && !overwrite:
+		return errs.Exists.At(t.path)
+	case t.last().exists():
+		return f.mayDelete(ctx, t)
+	}
+	return f.mayLink(t)
 }
 
 // checkPicks keeps each write to one link: with two, deleting either file would free the other's blocks.
@@ -106,11 +154,13 @@ func checkPicks(picks []Pick) error {
 	return nil
 }
 
-func (f *Files) pick(ctx context.Context, txn *ledger.Txn, s Staging, picks []Pick) error {
+// pick gives the files to the user, and to the group of a directory.
+func (e *edit) pick(s Staging, picks []Pick, group inode) error {
+	f, ctx := e.files, e.ctx
 	if err := f.checkStaging(ctx, s); err != nil {
 		return err
 	}
-	s.Scratch.require(txn)
+	s.Scratch.require(e.Txn)
 	var staged, names []string
 	for _, p := range picks {
 		staged, names = append(staged, p.Staged), append(names, p.Name)
@@ -124,15 +174,16 @@ func (f *Files) pick(ctx context.Context, txn *ledger.Txn, s Staging, picks []Pi
 		return err
 	}
 	for i, p := range picks {
+		file := f.newFile(group, s.Layout)
 		if p.Staged == "" {
-			f.replace(txn, places[i], inode{Modified: f.now(), Layout: s.Layout})
+			e.replace(places[i], file)
 			continue
 		}
 		source := sources[0]
 		if sources = sources[1:]; source.exists() {
-			source.unchanged(txn)
-			txn.Delete(source.key())
-			f.replace(txn, places[i], source.inode)
+			file.Content = source.Content
+			e.unlink(source)
+			e.replace(places[i], file)
 		} else if !places[i].exists() { // otherwise an earlier call has moved it
 			return errs.NotFound.New("the staged file %s is missing", p.Staged)
 		}

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -27,6 +28,8 @@ type garbage struct {
 	Inode inode
 	// Ripe is set if nobody can be reading it, or if it has already waited out the grace period inside a tree.
 	Ripe bool
+	// Keep, if set, is how many blocks of the one extent a truncated file still has.
+	Keep uint32 `cbor:",omitempty"`
 }
 
 func (f *Files) garbageQueue(near uint64) ledger.Partition {
@@ -63,7 +66,7 @@ func (f *Files) Sweep(ctx context.Context, grace time.Duration, log *slog.Logger
 		}
 		for _, shard := range f.config.Ledger.Led(ctx) {
 			s.pinned = sync.OnceValues(func() (map[block.WriteID]bool, error) { return f.config.Writes.Pinned(ctx) })
-			if err := errors.Join(s.sweepShard(ctx, shard), f.config.Writes.AbandonOrphans(ctx, shard)); err != nil {
+			if err := errors.Join(s.sweepShard(ctx, shard), f.config.Writes.AbandonOrphans(ctx, shard), f.expireLeases(ctx, shard)); err != nil {
 				log.Debug("a sweep was cut short", "shard", shard, "error", err)
 			}
 		}
@@ -104,6 +107,12 @@ func (s *sweeper) sweepShard(ctx context.Context, shard ledger.Shard) error {
 		if newest = max(newest, entry.Version); !g.Ripe && entry.Version > ripe {
 			continue
 		}
+		if g.Keep > 0 {
+			if err := s.trim(ctx, queue.Key(entry.Name), g); err != nil {
+				return err
+			}
+			continue
+		}
 		if g.Inode.Dir != 0 {
 			if err := s.empty(ctx, g.Inode.Dir); err != nil {
 				return err
@@ -126,38 +135,56 @@ func (s *sweeper) sweepShard(ctx context.Context, shard ledger.Shard) error {
 // empty closes a directory to newcomers and removes its entries.
 func (s *sweeper) empty(ctx context.Context, dir DirID) error {
 	var closing ledger.Txn
-	closing.Delete(dir.header())
+	for _, key := range []ledger.Key{dir.header(), dir.stamp(), dir.meter()} {
+		closing.Delete(key)
+	}
 	if err := s.config.Ledger.Commit(ctx, closing); err != nil {
 		return err
 	}
-	for from, more := dir.header(), true; more; {
-		page, err := s.config.Ledger.Page(ctx, from)
+	for page, err := range s.pages(ctx, dir) {
 		if err != nil {
 			return err
 		}
-		for entries := range slices.Chunk(page.Entries, sweptPerTxn) {
+		for entries := range slices.Chunk(page, sweptPerTxn) {
 			batch := make([]doomed, len(entries))
-			for i, entry := range entries {
-				found, err := foundIn(dir, entry)
-				if err != nil {
-					return err
-				}
-				batch[i], from = doomed{found.key(), found.version, found.inode}, found.key()
+			for i, found := range entries {
+				batch[i] = doomed{found.key(), found.version, found.inode}
 			}
 			if err := s.free(ctx, batch); err != nil {
 				return err
 			}
 		}
-		more = page.More
 	}
 	return nil
+}
+
+// trim frees the blocks that truncation has cut from a write.
+func (s *sweeper) trim(ctx context.Context, key ledger.Key, g garbage) error {
+	ids := []block.WriteID{g.Inode.Content[0].Write}
+	if pinned, err := s.pinned(); err != nil || pinned[ids[0]] {
+		return err
+	}
+	err := s.config.Ledger.Update(ctx, func(txn *ledger.Txn) error {
+		txn.Delete(key)
+		return s.config.Writes.Amend(ctx, txn, ids, func(terms *writes.Terms) { terms.Blocks = min(g.Keep, cmp.Or(terms.Blocks, g.Keep)) })
+	})
+	if err == nil {
+		s.config.Writes.Announce(ctx, ids)
+	}
+	return err
 }
 
 // free deletes the keys and releases the files' writes. Directories and pinned files go on the queue, or stay on it.
 func (s *sweeper) free(ctx context.Context, batch []doomed) error {
 	var txn ledger.Txn
 	var released []block.WriteID
-	for _, d := range batch {
+	for i, d := range batch {
+		if len(released) > MaxExtents { // the rest may not fit in the same transaction
+			if err := s.free(ctx, batch[i:]); err != nil {
+				return err
+			}
+			break
+		}
 		keep := d.inode.Dir != 0
 		for _, extent := range d.inode.Content {
 			pinned, err := s.pinned()

@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"iter"
 	"path"
 	"strings"
 
@@ -29,48 +30,78 @@ func checkName(name string) error {
 // slot is a place for an entry, and what was found there.
 type slot struct {
 	inode
-	parent  DirID
+	parent  DirID // zero for the root
 	name    string
 	version ledger.Version
+	lease   ledger.Version // if it was looked up
 }
 
-func (s slot) key() ledger.Key { return s.parent.entries().Key(s.name) }
-func (s slot) exists() bool    { return s.version != ledger.Absent }
-
-// unchanged makes a transaction conditional on the slot being as it was found.
-func (s slot) unchanged(txn *ledger.Txn) {
-	s.parent.require(txn)
-	txn.Require(s.key(), s.version)
+func (s slot) key() ledger.Key {
+	if s.parent == 0 {
+		return rootKey
+	}
+	return s.parent.entries().Key(s.name)
 }
+
+func (s slot) exists() bool { return s.version != ledger.Absent || s.Dir != 0 }
 
 func foundIn(parent DirID, entry ledger.Entry) (s slot, err error) {
 	s = slot{parent: parent, name: entry.Name, version: entry.Version}
-	if entry.Exists() && s.key() != parent.header() { // a header holds no inode
+	if entry.Exists() && entry.Name != "" { // a header holds no inode
 		s.inode, err = wire.Decode[inode](entry.Value)
 	}
 	return s, err
 }
 
-func (f *Files) lookUp(ctx context.Context, parent DirID, names ...string) ([]slot, error) {
-	keys := make([]ledger.Key, len(names))
-	for i, name := range names {
-		keys[i] = parent.entries().Key(name)
-	}
-	entries, err := f.config.Ledger.GetAll(ctx, keys...)
-	slots := make([]slot, len(names))
-	for i := 0; i < len(names) && err == nil; i++ {
+func slotsIn(parent DirID, entries []ledger.Entry) (slots []slot, err error) {
+	slots = make([]slot, len(entries))
+	for i := 0; i < len(entries) && err == nil; i++ {
 		slots[i], err = foundIn(parent, entries[i])
 	}
 	return slots, err
 }
 
+func (d DirID) keys(names []string) []ledger.Key {
+	keys := make([]ledger.Key, len(names))
+	for i, name := range names {
+		keys[i] = d.entries().Key(name)
+	}
+	return keys
+}
+
+func (f *Files) lookUp(ctx context.Context, parent DirID, names ...string) ([]slot, error) {
+	entries, err := f.config.Ledger.GetAll(ctx, parent.keys(names)...)
+	if err != nil {
+		return nil, err
+	}
+	return slotsIn(parent, entries)
+}
+
+// pages yields a directory's entries in order, and no page that is empty. An error is the last thing that it yields.
+func (f *Files) pages(ctx context.Context, dir DirID) iter.Seq2[[]slot, error] {
+	return func(yield func([]slot, error) bool) {
+		for after := ""; ; {
+			page, err := f.config.Ledger.Page(ctx, dir.entries().Key(after+"\x00"))
+			var slots []slot
+			if err == nil {
+				slots, err = slotsIn(dir, page.Entries)
+			}
+			if len(slots) == 0 && err == nil || !yield(slots, err) || err != nil || !page.More {
+				return
+			}
+			after = slots[len(slots)-1].name
+		}
+	}
+}
+
 // trail is a path, resolved as far as it exists.
 type trail struct {
 	path  string
-	slots []slot   // only the last may be empty or a file; there are none for the root
+	slots []slot   // from the root on; only the last may be empty or a file
 	rest  []string // the names below the last slot
 }
 
+// walk needs the right to execute each directory that it looks into.
 func (f *Files) walk(ctx context.Context, name string) (trail, error) {
 	if len(name) > MaxPath {
 		return trail{}, errs.Invalid.New("%.40s...: a path of %d bytes is over the limit of %d", name, len(name), MaxPath)
@@ -85,36 +116,54 @@ func (f *Files) walk(ctx context.Context, name string) (trail, error) {
 			return t, err
 		}
 	}
-	for dir := root; dir != 0 && len(t.rest) > 0; t.rest = t.rest[1:] {
-		found, err := f.lookUp(ctx, dir, t.rest[0])
-		if err != nil {
-			return t, err
+	// The root's own inode is in the shard of its entries, and comes with the first of them.
+	found, err := f.lookUpRoot(ctx, t.rest[:min(1, len(t.rest))])
+	if err != nil {
+		return t, err
+	}
+	for t.slots, found = found[:1:1], found[1:]; t.last().Dir != 0 && len(t.rest) > 0; t.rest, found = t.rest[1:], nil {
+		if !f.user.has(t.last().inode, Execute) {
+			return t, f.user.need(pathOf(t.slots), t.last().inode, Execute)
 		}
-		t.slots, dir = append(t.slots, found[0]), found[0].Dir
+		if len(found) == 0 {
+			if found, err = f.lookUp(ctx, t.last().Dir, t.rest[0]); err != nil {
+				return t, err
+			}
+		}
+		t.slots = append(t.slots, found[0])
 	}
 	if len(t.rest) > 0 && t.last().exists() {
-		return t, errs.NotDirectory.At(t.reached())
+		return t, errs.NotDirectory.At(pathOf(t.slots))
 	}
 	return t, nil
 }
 
-func (t trail) isRoot() bool { return len(t.slots) == 0 }
-
-func (t trail) last() slot {
-	if t.isRoot() {
-		return slot{inode: inode{Dir: root}, version: ledger.Present}
+func (f *Files) lookUpRoot(ctx context.Context, names []string) ([]slot, error) {
+	entries, err := f.config.Ledger.GetAll(ctx, append([]ledger.Key{rootKey}, root.keys(names)...)...)
+	if err != nil {
+		return nil, err
 	}
-	return t.slots[len(t.slots)-1]
+	slots, err := slotsIn(root, entries)
+	if slots[0].parent, slots[0].name = 0, ""; !slots[0].exists() {
+		slots[0].inode = inode{Dir: root, Owner: System.Name, Group: System.Groups[0], Mode: dirMode}
+	}
+	return slots, err
 }
 
-// reached is the path of the last slot.
-func (t trail) reached() string {
-	reached := t.path
-	for range t.rest {
-		reached = path.Dir(reached)
+func pathOf(slots []slot) string {
+	names := []string{"/"}
+	for _, s := range slots {
+		names = append(names, s.name)
 	}
-	return reached
+	return path.Join(names...)
 }
+
+func (t trail) isRoot() bool { return len(t.slots) == 1 }
+func (t trail) last() slot   { return t.slots[len(t.slots)-1] }
+
+// above returns the directories that lead to the last slot, and parent the nearest of them.
+func (t trail) above() []slot { return t.slots[:len(t.slots)-1] }
+func (t trail) parent() slot  { return t.slots[len(t.slots)-2] }
 
 func (t trail) existing() (slot, error) {
 	if !t.last().exists() {
@@ -131,14 +180,23 @@ func (t trail) place() (slot, error) {
 	return t.last(), nil
 }
 
-func (f *Files) directory(ctx context.Context, name string) (DirID, error) {
+// find is walk for a path that must exist.
+func (f *Files) find(ctx context.Context, name string) (trail, error) {
 	t, err := f.walk(ctx, name)
-	if err != nil {
-		return 0, err
+	if err == nil {
+		_, err = t.existing()
 	}
-	found, err := t.existing()
-	if err == nil && found.Dir == 0 {
-		err = errs.NotDirectory.At(t.path)
+	return t, err
+}
+
+// directory is find for a directory that the user must have some rights to.
+func (f *Files) directory(ctx context.Context, name string, access Access) (trail, error) {
+	t, err := f.find(ctx, name)
+	switch {
+	case err != nil:
+		return t, err
+	case t.last().Dir == 0:
+		return t, errs.NotDirectory.At(t.path)
 	}
-	return found.Dir, err
+	return t, f.user.need(t.path, t.last().inode, access)
 }

@@ -37,11 +37,8 @@ func (s *salvages) expire(view *ring.View) {
 
 // mend deals with a batch of this peer's blocks. Unless everything is set, it moves only the urgent ones.
 func (r *Repairer) mend(ctx context.Context, view *ring.View, batch []block.Info, everything bool) (found tally, err error) {
-	// What a recovery has lost the record of may still be wanted.
-	if view.Recovery.Phase == "" {
-		if batch, err = r.collect(ctx, batch, &found); err != nil {
-			return found, err
-		}
+	if batch, err = r.collect(ctx, view, batch, &found); err != nil {
+		return found, err
 	}
 	found.blocks = len(batch)
 	seats, err := r.survey(ctx, view, batch)
@@ -80,22 +77,13 @@ func (r *Repairer) mend(ctx context.Context, view *ring.View, batch []block.Info
 }
 
 // collect deletes the blocks that are no longer needed, and returns the others.
-func (r *Repairer) collect(ctx context.Context, batch []block.Info, found *tally) (kept []block.Info, err error) {
-	ids := make([]block.WriteID, len(batch))
-	for i, b := range batch {
-		ids[i] = b.ID.Write
+func (r *Repairer) collect(ctx context.Context, view *ring.View, batch []block.Info, found *tally) ([]block.Info, error) {
+	kept, garbage, err := r.Writes.Sift(ctx, batch)
+	if err != nil || view.Recovery.Phase != "" { // what a recovery has lost the record of may still be wanted
+		return append(kept, garbage...), err
 	}
-	needed, err := r.Writes.Needed(ctx, ids)
-	if err != nil {
-		return nil, err
-	}
-	var garbage []block.Info
-	for i, b := range batch {
-		if needed[i] {
-			kept = append(kept, b)
-		} else {
-			garbage, found.fewestCollected = append(garbage, b), fewer(found.fewestCollected, b.Replication)
-		}
+	for _, b := range garbage {
+		found.fewestCollected = fewer(found.fewestCollected, b.Replication)
 	}
 	return kept, r.Shelf.Drop(garbage)
 }

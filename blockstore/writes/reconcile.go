@@ -26,12 +26,18 @@ func (w *Writes) Reconcile(ctx context.Context, linked map[block.WriteID]bool, g
 		if err != nil {
 			return 0, err
 		}
+		recorded, err := w.Needed(ctx, ids)
+		if err != nil {
+			return 0, err
+		}
 		var txn ledger.Txn
 		for i, id := range ids {
-			if linked[id] {
+			switch {
+			case linked[id] && !recorded[i]:
 				txn.Put(key(ledger.TableWrites, id), nil)
-				txn.Delete(key(ledger.TableOpenWrites, id))
-			} else if !open[i] {
+			case linked[id] && open[i]:
+				Commit(&txn, id)
+			case !linked[id] && !open[i]:
 				Release(&txn, id)
 				released++
 			}

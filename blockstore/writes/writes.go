@@ -17,6 +17,7 @@ import (
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
 	"github.com/starling/starling/ring/ledger"
+	"github.com/starling/starling/ring/routine"
 	"github.com/starling/starling/ring/transport"
 )
 
@@ -35,7 +36,7 @@ type Writes struct {
 	open map[block.WriteID]bool // this peer's
 }
 
-// New calls released when some peer says that writes are no longer needed. That is a hint: Needed has the truth.
+// New calls released when some peer says that writes have been released or amended. That is a hint: Needed has the truth.
 func New(node *ring.Node, released func([]block.WriteID) error) *Writes {
 	w := &Writes{node: node, open: map[block.WriteID]bool{}}
 	stillOpenMethod.Handle(node.Transport, w.stillOpen)
@@ -49,12 +50,12 @@ func key(table ledger.Table, id block.WriteID) ledger.Key {
 	return ledger.Partition{Table: table, ID: uint64(id[0])}.Key(string(id[:]))
 }
 
-// Open records new writes in the shard of a partition, where committing them will be cheapest. The caller must
-// pass them to Close, whether or not Open succeeds.
-func (w *Writes) Open(ctx context.Context, near uint64, count int) ([]block.WriteID, error) {
+// Open adds to txn the records of new writes, in the shard of a partition, where committing them will be cheapest.
+// The caller must pass them to Close, whatever becomes of txn.
+func (w *Writes) Open(txn *ledger.Txn, near uint64, count int) []block.WriteID {
 	ids := make([]block.WriteID, count)
-	var txn ledger.Txn
 	w.mu.Lock()
+	defer w.mu.Unlock()
 	for i := range ids {
 		rand.Read(ids[i][:])
 		ids[i][0] = byte(w.node.Ledger.ShardOf(near))
@@ -62,12 +63,29 @@ func (w *Writes) Open(ctx context.Context, near uint64, count int) ([]block.Writ
 		txn.Put(key(ledger.TableWrites, ids[i]), nil)
 		txn.Put(key(ledger.TableOpenWrites, ids[i]), []byte(w.node.ID()))
 	}
-	w.mu.Unlock()
-	err := w.node.Ledger.Commit(ctx, txn)
-	if errs.KindOf(err) == errs.Unknown {
-		err = errs.Unavailable.New("cannot start a write: %w", err) // nobody will see it either way
+	return ids
+}
+
+// lingering is how long a peer may take to notice that its client has given a write up.
+const lingering = 100 * time.Millisecond
+
+// GoesOn reports whether a write is open, and its peer answers that it is still at it.
+func (w *Writes) GoesOn(ctx context.Context, id block.WriteID) (bool, error) {
+	owner, err := w.node.Ledger.Get(ctx, key(ledger.TableOpenWrites, id))
+	if err != nil || !owner.Exists() || w.node.View().Health(identity.PeerID(owner.Value)) != ring.Alive {
+		return false, err
 	}
-	return ids, err
+	goesOn := func() bool {
+		open, err := w.askOwner(ctx, identity.PeerID(owner.Value), []block.WriteID{id})
+		return err == nil && open[0]
+	}
+	return goesOn() && routine.Wait(ctx, lingering, nil) && goesOn(), nil
+}
+
+func (w *Writes) askOwner(ctx context.Context, owner identity.PeerID, ids []block.WriteID) ([]bool, error) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	return stillOpenMethod.Do(ctx, w.node.Transport.To(owner), ids)
 }
 
 // Close says that this peer is done with some writes. Those that were not committed will be abandoned.
@@ -95,6 +113,12 @@ func Commit(txn *ledger.Txn, id block.WriteID) {
 	txn.Delete(key(ledger.TableOpenWrites, id))
 }
 
+// Abandon adds to txn the end of a write that is open.
+func Abandon(txn *ledger.Txn, id block.WriteID) {
+	Commit(txn, id)
+	Release(txn, id)
+}
+
 // CheckOpen explains a commit that conflicts because one of its writes was abandoned.
 func (w *Writes) CheckOpen(ctx context.Context, ids []block.WriteID) error {
 	open, err := w.recorded(ctx, ledger.TableOpenWrites, ids)
@@ -112,12 +136,16 @@ func (w *Writes) Needed(ctx context.Context, ids []block.WriteID) ([]bool, error
 	return w.recorded(ctx, ledger.TableWrites, ids)
 }
 
-func (w *Writes) recorded(ctx context.Context, table ledger.Table, ids []block.WriteID) ([]bool, error) {
+func (w *Writes) read(ctx context.Context, table ledger.Table, ids []block.WriteID) ([]ledger.Entry, error) {
 	keys := make([]ledger.Key, len(ids))
 	for i, id := range ids {
 		keys[i] = key(table, id)
 	}
-	entries, err := w.node.Ledger.GetAll(ctx, keys...)
+	return w.node.Ledger.GetAll(ctx, keys...)
+}
+
+func (w *Writes) recorded(ctx context.Context, table ledger.Table, ids []block.WriteID) ([]bool, error) {
+	entries, err := w.read(ctx, table, ids)
 	if err != nil {
 		return nil, err
 	}
@@ -128,7 +156,7 @@ func (w *Writes) recorded(ctx context.Context, table ledger.Table, ids []block.W
 	return recorded, nil
 }
 
-// Announce tells the live peers of released writes. One that misses it finds out in its next pass.
+// Announce tells the live peers of writes that are released or have new terms. One that misses it finds out in its next pass.
 func (w *Writes) Announce(ctx context.Context, ids []block.WriteID) {
 	if len(ids) == 0 {
 		return
@@ -164,9 +192,7 @@ func (w *Writes) AbandonOrphans(ctx context.Context, shard ledger.Shard) error {
 }
 
 func (w *Writes) orphans(ctx context.Context, owner identity.PeerID, ids []block.WriteID) (orphans []block.WriteID) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
-	defer cancel()
-	open, err := stillOpenMethod.Do(ctx, w.node.Transport.To(owner), ids)
+	open, err := w.askOwner(ctx, owner, ids)
 	for i, id := range ids {
 		if err == nil && !open[i] || err != nil && w.node.View().Health(owner) == ring.Gone {
 			orphans = append(orphans, id)
@@ -180,8 +206,7 @@ func (w *Writes) abandon(ctx context.Context, ids []block.WriteID) error {
 		open, err := w.recorded(ctx, ledger.TableOpenWrites, ids) // most were committed just before they were let go
 		for i := range open {
 			if open[i] {
-				Commit(txn, ids[i])
-				Release(txn, ids[i])
+				Abandon(txn, ids[i])
 			}
 		}
 		return err

@@ -50,7 +50,7 @@ func Start(config Config) (*Runner, error) {
 	var err error
 	r.worker, err = worker.New(worker.Config{
 		ID: task.WorkerID(config.Node.ID()), Cores: config.Cores, Memory: config.Memory, Disk: config.Disk,
-		Registry: config.Registry, Storage: store{config.Store, nil}, Shuffle: r.workers,
+		Registry: config.Registry, Storage: store{blocks: config.Store}, Shuffle: r.workers,
 	})
 	if err != nil {
 		return nil, err

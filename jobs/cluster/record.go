@@ -41,6 +41,7 @@ var validID = regexp.MustCompile(`^[\w-]{1,64}$`)
 type Job struct {
 	ID          task.JobID       `json:"id"`
 	State       State            `json:"state"`
+	User        string           `json:"user,omitempty"`
 	Name        string           `json:"name"`
 	Inputs      []string         `json:"inputs"`
 	Output      string           `json:"output"`
@@ -58,6 +59,7 @@ type Job struct {
 type record struct {
 	Job
 	Spec    jobs.Spec
+	RunAs   files.User
 	Peer    identity.PeerID // the coordinator
 	Staging files.Staging
 	version ledger.Version

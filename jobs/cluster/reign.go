@@ -29,19 +29,20 @@ const retryPause = 500 * time.Millisecond
 type reign struct {
 	runner  *Runner
 	lease   task.Lease
+	user    files.User
 	staging files.Staging
 	running atomic.Pointer[coordinator.Coordinator]
 	over    chan struct{}
 }
 
 // claim returns nil if this peer is already after the same lease.
-func (r *Runner) claim(lease task.Lease, staging files.Staging) *reign {
+func (r *Runner) claim(lease task.Lease, user files.User, staging files.Staging) *reign {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.reigns[lease] != nil {
 		return nil
 	}
-	r.reigns[lease] = &reign{runner: r, lease: lease, staging: staging, over: make(chan struct{})}
+	r.reigns[lease] = &reign{runner: r, lease: lease, user: user, staging: staging, over: make(chan struct{})}
 	return r.reigns[lease]
 }
 
@@ -54,7 +55,7 @@ func (g *reign) end() {
 
 // Submit plans a job, which is when bad input and a taken output are refused, and starts it. Paths are absolute.
 // Submitting an id again does nothing.
-func (r *Runner) Submit(ctx context.Context, id task.JobID, spec jobs.Spec) error {
+func (r *Runner) Submit(ctx context.Context, user files.User, id task.JobID, spec jobs.Spec) error {
 	submitted := r.config.Clock()
 	if _, err := r.load(ctx, id); errs.KindOf(err) != errs.NotFound {
 		return err
@@ -63,7 +64,7 @@ func (r *Runner) Submit(ctx context.Context, id task.JobID, spec jobs.Spec) erro
 	if err != nil {
 		return err
 	}
-	g := r.claim(task.Lease{Job: id, Term: 1}, staging)
+	g := r.claim(task.Lease{Job: id, Term: 1}, user, staging)
 	if g == nil {
 		return errs.Unknown.New("job %s is still being submitted", id)
 	}
@@ -81,13 +82,15 @@ func (r *Runner) Submit(ctx context.Context, id task.JobID, spec jobs.Spec) erro
 	return err
 }
 
+func (g *reign) store() store { return store{g.runner.config.Store, g.user, g} }
+
 func (g *reign) plan(ctx context.Context, spec jobs.Spec) (plan.Plan, error) {
 	live, _ := g.runner.workers.Live()
-	return plan.Make(ctx, g.runner.config.Registry, store{g.runner.config.Store, g}, spec, live)
+	return plan.Make(ctx, g.runner.config.Registry, g.store(), spec, live)
 }
 
 func (g *reign) config() coordinator.Config {
-	return coordinator.Config{Lease: g.lease, Workers: g.runner.workers, Output: store{g.runner.config.Store, g}, Journal: g}
+	return coordinator.Config{Lease: g.lease, Workers: g.runner.workers, Output: g.store(), Journal: g}
 }
 
 func (g *reign) elect(ctx context.Context, spec jobs.Spec, submitted time.Time) error {
@@ -95,10 +98,10 @@ func (g *reign) elect(ctx context.Context, spec jobs.Spec, submitted time.Time) 
 	var txn ledger.Txn
 	r.save(&txn, record{
 		Job: Job{
-			ID: g.lease.Job, State: Running, Name: spec.Name, Inputs: spec.Inputs, Output: spec.Output,
+			ID: g.lease.Job, State: Running, User: g.user.Name, Name: spec.Name, Inputs: spec.Inputs, Output: spec.Output,
 			Coordinator: r.config.Node.Address(), Term: g.lease.Term, Submitted: submitted,
 		},
-		Spec: spec, Peer: r.config.Node.ID(), Staging: g.staging,
+		Spec: spec, RunAs: g.user, Peer: r.config.Node.ID(), Staging: g.staging,
 	})
 	txn.Put(r.key(ledger.TableActiveJobs, g.lease.Job, ""), nil)
 	g.staging.Stage(&txn)
@@ -149,9 +152,9 @@ func (g *reign) fail(ctx context.Context, cause error) error {
 	}
 }
 
-// Stage only names the staging area. It is made along with the job's record.
-func (g *reign) Stage(context.Context, jobs.Spec) (task.Staging, error) {
-	return wire.Encode(g.staging), nil
+// Stage checks the right to the output, and only names the staging area. It is made along with the job's record.
+func (g *reign) Stage(ctx context.Context, spec jobs.Spec) (task.Staging, error) {
+	return wire.Encode(g.staging), g.runner.config.Store.Files.As(g.user).CheckPublish(ctx, spec.Output, spec.Overwrite)
 }
 
 // Discard has nothing left to do: the staging area ends in the transaction that ends the job.
@@ -182,7 +185,7 @@ func (g *reign) Publish(ctx context.Context, _ task.Staging, spec jobs.Spec, par
 		return err
 	}
 	trace.Mark(r.config.Log, trace.JobPublishing)
-	err := r.config.Store.Files.Publish(ctx, g.staging, files.Publication{Picks: picks, Path: spec.Output, Overwrite: spec.Overwrite, Guard: guard})
+	err := r.config.Store.Files.As(g.user).Publish(ctx, g.staging, files.Publication{Picks: picks, Path: spec.Output, Overwrite: spec.Overwrite, Guard: guard})
 	if err == nil || errors.Is(err, errPublished) {
 		trace.Mark(r.config.Log, trace.JobPublished)
 		return nil

@@ -15,11 +15,15 @@ import (
 // store is the cluster's files as a job's storage.
 type store struct {
 	blocks *blockstore.Store
+	user   files.User // whose rights planning is held to; a worker reads only what has been planned
 	// The reign stages, publishes and discards. A worker does none of that, and has none.
 	*reign
 }
 
 func (s store) entry(info files.Info) storage.Entry {
+	if info.Unreadable && !info.IsDir {
+		return storage.Entry{Name: info.Name, Unreadable: true}
+	}
 	entry := storage.Entry{Name: info.Name, IsDir: info.IsDir, Size: info.Content.Size(), Ref: wire.Encode(info.Content)}
 	for b := range info.Content.Blocks {
 		extent := storage.Extent{Length: b.Size}
@@ -32,12 +36,12 @@ func (s store) entry(info files.Info) storage.Entry {
 }
 
 func (s store) Stat(ctx context.Context, path string) (storage.Entry, error) {
-	info, err := s.blocks.Files.Stat(ctx, path)
+	info, err := s.blocks.Files.As(s.user).Stat(ctx, path)
 	return s.entry(info), err
 }
 
 func (s store) List(ctx context.Context, dir string) (entries []storage.Entry, err error) {
-	for info, err := range s.blocks.Files.List(ctx, dir) {
+	for info, err := range s.blocks.Files.As(s.user).List(ctx, dir) {
 		if err != nil {
 			return nil, err
 		}

@@ -59,7 +59,7 @@ func (r *Runner) lookAfter(ctx context.Context, id task.JobID, earlier, misses m
 // takeOver elects this peer for the next term. If the job has ended or changed hands since it was loaded, it fails.
 func (r *Runner) takeOver(ctx context.Context, stored record) error {
 	stored.Term, stored.Peer, stored.Coordinator = stored.Term+1, r.config.Node.ID(), r.config.Node.Address()
-	g := r.claim(stored.lease(), stored.Staging)
+	g := r.claim(stored.lease(), stored.RunAs, stored.Staging)
 	if g == nil {
 		return nil
 	}

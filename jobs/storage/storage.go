@@ -41,6 +41,9 @@ type Entry struct {
 	// given only absolute paths leaves it empty.
 	Canonical string
 
+	// Unreadable is set on a file that the job's user may see and not read. It has no Ref.
+	Unreadable bool
+
 	Size int64
 	Ref  task.FileRef
 	// Extents cover the file in order. There are none if no worker is closer to it than another.

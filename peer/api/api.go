@@ -19,13 +19,24 @@ import (
 var (
 	Stat = transport.Call[string, files.Info]("fs.stat")
 	// List sends pages, each a []files.Info.
-	List        = transport.Download[string]{Name: "fs.list", Lane: transport.Urgent}
-	Mkdir       = transport.Call[MkdirRequest, transport.None]("fs.mkdir")
-	Rename      = transport.Call[RenameRequest, transport.None]("fs.rename")
-	Remove      = transport.Call[RemoveRequest, transport.None]("fs.remove")
-	Read        = transport.Download[ReadRequest]{Name: "fs.read"}
-	Create      = transport.Upload[CreateRequest, copies.Shortfall]{Name: "fs.create"}
-	CreateBatch = transport.Upload[BatchRequest, BatchReply]{Name: "fs.create-batch"}
+	List           = transport.Download[string]{Name: "fs.list", Lane: transport.Urgent}
+	Mkdir          = transport.Call[MkdirRequest, transport.None]("fs.mkdir")
+	Rename         = transport.Call[RenameRequest, transport.None]("fs.rename")
+	Remove         = transport.Call[RemoveRequest, transport.None]("fs.remove")
+	MakeHome       = transport.Call[transport.None, transport.None]("fs.make-home")
+	RemoveEmpty    = transport.Call[string, transport.None]("fs.remove-empty")
+	Trash          = transport.Call[RemoveRequest, string]("fs.trash")
+	Expunge        = transport.Call[bool, transport.None]("fs.expunge")
+	Access         = transport.Call[AccessRequest, transport.None]("fs.access")
+	Summarize      = transport.Call[string, files.Summary]("fs.summarize")
+	SetAttributes  = transport.Call[AttributesRequest, transport.None]("fs.set-attributes")
+	SetReplication = transport.Call[ReplicationRequest, transport.None]("fs.set-replication")
+	SetQuota       = transport.Call[QuotaRequest, transport.None]("fs.set-quota")
+	Truncate       = transport.Call[TruncateRequest, transport.None]("fs.truncate")
+	Concat         = transport.Call[ConcatRequest, transport.None]("fs.concat")
+	Read           = transport.Download[ReadRequest]{Name: "fs.read"}
+	Create         = transport.Upload[CreateRequest, copies.Shortfall]{Name: "fs.create"}
+	CreateBatch    = transport.Upload[BatchRequest, BatchReply]{Name: "fs.create-batch"}
 )
 
 // The calls on jobs and on the cluster.
@@ -35,6 +46,7 @@ var (
 	JobList   = transport.Call[transport.None, []cluster.Job]("job.list")
 	// Addresses lists the live peers, for a client to turn to if the one that it uses goes away.
 	Addresses     = transport.Call[transport.None, []identity.Address]("cluster.addresses")
+	ClusterSpace  = transport.Call[transport.None, Space]("cluster.space")
 	ClusterStatus = transport.Call[transport.None, Status]("cluster.status")
 )
 
@@ -45,9 +57,48 @@ type MkdirRequest struct {
 }
 
 // RenameRequest is for Rename.
-type RenameRequest struct{ From, To string }
+type RenameRequest struct {
+	From, To string
+	Replace  bool
+}
 
-// RemoveRequest is for Remove.
+// AccessRequest is for Access.
+type AccessRequest struct {
+	Path   string
+	Access files.Access
+}
+
+// AttributesRequest is for SetAttributes.
+type AttributesRequest struct {
+	Path       string
+	Attributes files.Attributes
+}
+
+// ReplicationRequest is for SetReplication.
+type ReplicationRequest struct {
+	Path        string
+	Replication int
+}
+
+// QuotaRequest is for SetQuota.
+type QuotaRequest struct {
+	Path   string
+	Change files.QuotaChange
+}
+
+// TruncateRequest is for Truncate.
+type TruncateRequest struct {
+	Path string
+	Size int64
+}
+
+// ConcatRequest is for Concat.
+type ConcatRequest struct {
+	Target  string
+	Sources []string
+}
+
+// RemoveRequest is for Remove and Trash.
 type RemoveRequest struct {
 	Path      string
 	Recursive bool
@@ -57,6 +108,7 @@ type RemoveRequest struct {
 // versions of a file.
 type ReadRequest struct {
 	Content        block.Content
+	Grant          []byte
 	Offset, Length int64
 }
 

@@ -91,3 +91,6 @@ func (s Status) Find(name string, dead bool) (PeerStatus, error) {
 	}
 	return PeerStatus{}, errs.Invalid.New("%q could be %s or %s; give the id", name, found[0], found[1])
 }
+
+// Space is the bytes of the live peers' disks. Used counts every copy, and Free leaves out the reserves.
+type Space struct{ Capacity, Used, Free int64 }

@@ -23,7 +23,11 @@ import (
 type Config struct {
 	// Addresses are tried in order.
 	Addresses []identity.Address
-	Secret    identity.Secret
+	// Token makes the client its user, and goes before Secret, which makes it the superuser.
+	Token  identity.Token
+	Secret identity.Secret
+	// User is the name that the superuser goes by: the owner of its new files, and whose home and trash it has.
+	User string
 	// Network is the operating system's if it is nil.
 	Network transport.Network
 }
@@ -48,8 +52,14 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	node, err := transport.New(transport.Config{Network: config.Network, Key: key, Secret: config.Secret, Log: slog.New(slog.DiscardHandler)})
-	return &Client{node: node, addresses: slices.Clone(config.Addresses)}, err
+	node, err := transport.New(transport.Config{
+		Network: config.Network, Key: key, Secret: config.Secret, Token: config.Token, User: config.User,
+		Log: slog.New(slog.DiscardHandler),
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Client{node: node, addresses: slices.Clone(config.Addresses)}, nil
 }
 
 // Close fails any calls that are under way.

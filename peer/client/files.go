@@ -49,26 +49,17 @@ func (c *Client) List(ctx context.Context, dir string) iter.Seq2[files.Info, err
 	}
 }
 
-// Mkdir makes a directory whose parent exists.
-func (c *Client) Mkdir(ctx context.Context, path string) error {
-	_, err := call(ctx, c, api.Mkdir, once, api.MkdirRequest{Path: path})
-	return err
+// Access fails with errs.Forbidden unless the user has some rights to a path.
+func (c *Client) Access(ctx context.Context, path string, access files.Access) error {
+	return act(ctx, c, api.Access, anyNumber, api.AccessRequest{Path: path, Access: access})
 }
 
-// MkdirAll makes a directory and those above it, unless they exist.
-func (c *Client) MkdirAll(ctx context.Context, path string) error {
-	_, err := call(ctx, c, api.Mkdir, anyNumber, api.MkdirRequest{Path: path, Parents: true})
-	return err
+// Summarize counts what is at and under a path.
+func (c *Client) Summarize(ctx context.Context, path string) (files.Summary, error) {
+	return call(ctx, c, api.Summarize, anyNumber, path)
 }
 
-// Rename moves a file or a tree to a name that is free, in a directory that exists.
-func (c *Client) Rename(ctx context.Context, from, to string) error {
-	_, err := call(ctx, c, api.Rename, once, api.RenameRequest{From: from, To: to})
-	return err
-}
-
-// Remove deletes a file or, if recursive is set, a whole tree, in one step.
-func (c *Client) Remove(ctx context.Context, path string, recursive bool) error {
-	_, err := call(ctx, c, api.Remove, once, api.RemoveRequest{Path: path, Recursive: recursive})
-	return err
+// Space sums up the disks of the live peers.
+func (c *Client) Space(ctx context.Context) (api.Space, error) {
+	return callQuickly(ctx, c, api.ClusterSpace, transport.None{})
 }

@@ -18,20 +18,17 @@ import (
 
 // StartLeaving has a peer hand over all that it holds and then leave. It goes on without the client.
 func (c *Client) StartLeaving(ctx context.Context, id identity.PeerID) error {
-	_, err := call(ctx, c, api.Leave, anyNumber, api.LeaveRequest{Peer: id})
-	return err
+	return act(ctx, c, api.Leave, anyNumber, api.LeaveRequest{Peer: id})
 }
 
 // CancelLeaving keeps a peer that has not yet left.
 func (c *Client) CancelLeaving(ctx context.Context, id identity.PeerID) error {
-	_, err := call(ctx, c, api.Leave, anyNumber, api.LeaveRequest{Peer: id, Cancel: true})
-	return err
+	return act(ctx, c, api.Leave, anyNumber, api.LeaveRequest{Peer: id, Cancel: true})
 }
 
 // RemovePeer drops a dead member for good.
 func (c *Client) RemovePeer(ctx context.Context, id identity.PeerID) error {
-	_, err := call(ctx, c, api.RemovePeer, anyNumber, id)
-	return err
+	return act(ctx, c, api.RemovePeer, anyNumber, id)
 }
 
 // Watch passes the cluster's status to done, again and again, until done returns true or an error. It outlasts
@@ -82,8 +79,7 @@ const restartPatience = 30 * time.Second
 
 // AcceptRecovery lets the cluster free what a recovery left unclaimed, and whatever has been deleted since.
 func (c *Client) AcceptRecovery(ctx context.Context) error {
-	_, err := call(ctx, c, api.AcceptRecovery, anyNumber, transport.None{})
-	return err
+	return act(ctx, c, api.AcceptRecovery, anyNumber, transport.None{})
 }
 
 // Fsck checks the files under a path, and passes on what it finds as it goes.

@@ -101,12 +101,15 @@ func (c *Client) GetRange(ctx context.Context, file files.Info, offset, length i
 	if file.IsDir {
 		return errs.IsDirectory.At(file.Name)
 	}
+	if file.Unreadable {
+		return errs.Forbidden.At(file.Name)
+	}
 	if length = min(length, file.Content.Size()-offset); length <= 0 {
 		return nil
 	}
 	buffer := make([]byte, min(length, copyBuffer))
 	return c.try(ctx, anyNumber, func(to transport.Endpoint) error {
-		body, err := api.Read.Open(ctx, to, api.ReadRequest{Content: file.Content, Offset: offset, Length: length})
+		body, err := api.Read.Open(ctx, to, api.ReadRequest{Content: file.Content, Grant: file.Grant, Offset: offset, Length: length})
 		if err != nil {
 			return err
 		}

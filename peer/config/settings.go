@@ -41,6 +41,7 @@ type Settings struct {
 	RepairRate  int64
 	ScrubRate   int64
 	DeleteGrace time.Duration
+	Trash       time.Duration
 	LogLevel    slog.Level
 }
 
@@ -118,6 +119,8 @@ var table = []setting{
 		}},
 	{"delete-grace", ForPeer, "30s", "`DURATION` for which a deleted file stays readable to those who had opened it",
 		func(s *Settings, text string) (err error) { s.DeleteGrace, err = parseDuration(text); return err }},
+	{"trash", ForPeer, "24h", "`DURATION` for which the trash keeps deleted files; 0 turns it off",
+		func(s *Settings, text string) (err error) { s.Trash, err = parseDuration(text); return err }},
 	{"log-level", ForPeer, "info", "`LEVEL` of the log: debug, info, warn or error",
 		func(s *Settings, text string) error {
 			if s.LogLevel.UnmarshalText([]byte(text)) != nil {

@@ -139,7 +139,8 @@ func serve(t *testing.T, address identity.Address, secret identity.Secret) *Dir 
 
 func wantFound(t *testing.T, settings config.Settings, secret identity.Secret, addresses ...identity.Address) {
 	t.Helper()
-	got, gotSecret, err := Find(settings)
+	found, err := Find(settings)
+	got, gotSecret := found.Addresses, found.Secret
 	if err != nil || gotSecret != secret || !slices.Equal(slices.Sorted(slices.Values(got)), addresses) {
 		t.Errorf("found %v and %q, %v; want %v and %q", got, gotSecret, err, addresses, secret)
 	}
@@ -148,9 +149,9 @@ func wantFound(t *testing.T, settings config.Settings, secret identity.Secret, a
 func TestFind(t *testing.T) {
 	newUser(t)
 	elsewhere := config.Settings{Addr: []identity.Address{"far:1"}}
-	_, _, err := Find(config.Settings{})
+	_, err := Find(config.Settings{})
 	wantError(t, err, "no peer is running on this machine")
-	_, _, err = Find(elsewhere)
+	_, err = Find(elsewhere)
 	wantError(t, err, "secret is needed")
 
 	serve(t, "a:1", "a")
@@ -159,7 +160,7 @@ func TestFind(t *testing.T) {
 	wantFound(t, elsewhere, "a", "far:1")
 
 	other := serve(t, "b:1", "b")
-	_, _, err = Find(config.Settings{})
+	_, err = Find(config.Settings{})
 	wantError(t, err, "several clusters")
 	wantFound(t, config.Settings{Data: other.Path}, "b", "b:1")
 	wantFound(t, config.Settings{Addr: []identity.Address{"b:1"}}, "b", "b:1")
@@ -176,6 +177,6 @@ func TestAKilledPeerIsNotFound(t *testing.T) {
 	gone := exec.Command("true")
 	ringtest.Must(t, gone.Run())
 	ringtest.Must(t, d.write(runningFile, fmt.Sprintln(gone.Process.Pid, "a:1")))
-	_, _, err := Find(config.Settings{})
+	_, err := Find(config.Settings{})
 	wantError(t, err, "no peer is running")
 }

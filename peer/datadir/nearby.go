@@ -4,13 +4,17 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"syscall"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/starling/starling/blockstore/files"
+	"github.com/starling/starling/peer/client"
 	"github.com/starling/starling/peer/config"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
@@ -90,9 +94,30 @@ func neighbours(data string) (found []neighbour) {
 	return found
 }
 
-// Find returns the addresses and the secret for a client, taking whichever the settings lack from the peers that
-// are running on this machine.
-func Find(settings config.Settings) ([]identity.Address, identity.Secret, error) {
+// Find returns what a client needs: the settings and PEER_TOKEN, and whatever they lack from the peers that are
+// running on this machine.
+func Find(settings config.Settings) (c client.Config, err error) {
+	c.Token, c.User = identity.Token(strings.TrimSpace(os.Getenv("PEER_TOKEN"))), userName()
+	if c.Token != "" && len(settings.Addr) > 0 {
+		c.Addresses = settings.Addr
+		return c, nil
+	}
+	if c.Addresses, c.Secret, err = findPeers(settings); c.Token != "" {
+		c.Secret = ""
+	}
+	return c, err
+}
+
+// userName is the name that the superuser goes by. A login that could not be one gives way to the cluster's own.
+func userName() string {
+	name := os.Getenv("HADOOP_USER_NAME")
+	if current, err := user.Current(); name == "" && err == nil && files.CheckPrincipal(current.Username) == nil {
+		name = current.Username
+	}
+	return name
+}
+
+func findPeers(settings config.Settings) ([]identity.Address, identity.Secret, error) {
 	addresses := settings.Addr
 	secret, err := settings.Secret()
 	if err != nil || len(addresses) > 0 && secret != "" {
@@ -111,7 +136,7 @@ func Find(settings config.Settings) ([]identity.Address, identity.Secret, error)
 	case len(near) == 0 && len(addresses) == 0:
 		return nil, "", errs.Unavailable.New("no peer is running on this machine: start one with 'peer join', or name one with --addr or PEER_ADDR")
 	case len(near) == 0:
-		return nil, "", errs.Denied.New("the cluster's secret is needed: set PEER_SECRET or --secret-file")
+		return nil, "", errs.Denied.New("the cluster's secret is needed: set PEER_SECRET or --secret-file, or PEER_TOKEN to a token")
 	case slices.ContainsFunc(near, func(n neighbour) bool { return n.secret != near[0].secret }):
 		return nil, "", errs.Invalid.New("peers of several clusters are running on this machine: choose one with --addr or --data")
 	case secret == "":

@@ -29,6 +29,9 @@ const (
 	NotDirectory
 	IsDirectory
 	NotEmpty
+	Forbidden // to this user, where Denied is for a stranger; also matches fs.ErrPermission
+	OverQuota
+	Busy
 )
 
 var descriptions = map[Kind]string{
@@ -45,9 +48,12 @@ var descriptions = map[Kind]string{
 	NotDirectory: "not a directory",
 	IsDirectory:  "is a directory",
 	NotEmpty:     "directory is not empty",
+	Forbidden:    "permission denied",
+	OverQuota:    "quota exceeded",
+	Busy:         "another writer has it open",
 }
 
-var standard = map[Kind]error{NotFound: fs.ErrNotExist, Exists: fs.ErrExist, Denied: fs.ErrPermission}
+var standard = map[Kind]error{NotFound: fs.ErrNotExist, Exists: fs.ErrExist, Denied: fs.ErrPermission, Forbidden: fs.ErrPermission}
 
 func (k Kind) Error() string { return descriptions[k] }
 

@@ -5,6 +5,7 @@ import (
 	"crypto/hkdf"
 	"crypto/rand"
 	"crypto/sha256"
+	"encoding/hex"
 	"strings"
 
 	"github.com/libp2p/go-libp2p/core/crypto"
@@ -65,4 +66,33 @@ func (k Key) Open() (crypto.PrivKey, PeerID, error) {
 	}
 	id, err := peer.IDFromPrivateKey(private)
 	return private, PeerID(id.String()), err
+}
+
+// TokenID names a token, and is no secret.
+type TokenID string
+
+// NewTokenID returns a random id.
+func NewTokenID() TokenID { return TokenID(strings.ToLower(rand.Text()[:16])) }
+
+// Token is a user's credential: an id, and a secret of its own that only holders of the cluster's can derive from it.
+type Token string
+
+const tokenPrefix = "peer_"
+
+// Token derives the token that has an id.
+func (s Secret) Token(id TokenID) Token {
+	return Token(tokenPrefix + string(id) + "_" + hex.EncodeToString(s.Derive("token " + string(id))[:20]))
+}
+
+// String keeps the token out of logs.
+func (Token) String() string { return "[token]" }
+
+// Open returns the token's parts, which are empty if it is not a token.
+func (t Token) Open() (TokenID, Secret) {
+	rest, prefixed := strings.CutPrefix(string(t), tokenPrefix)
+	id, secret, _ := strings.Cut(rest, "_")
+	if !prefixed || id == "" || secret == "" {
+		return "", ""
+	}
+	return TokenID(id), Secret(secret)
 }

@@ -103,11 +103,13 @@ func blocker(locks []lock, txn Txn) *claim {
 		written[c.Key] = false
 	}
 	for _, w := range txn.Writes {
-		written[w.Key] = true
+		if !w.Loose {
+			written[w.Key] = true
+		}
 	}
 	for _, held := range locks {
 		if slices.ContainsFunc(held.Txn.Conditions, func(c condition) bool { return written[c.Key] }) ||
-			slices.ContainsFunc(held.Txn.Writes, func(w write) bool { _, used := written[w.Key]; return used }) {
+			slices.ContainsFunc(held.Txn.Writes, func(w write) bool { _, used := written[w.Key]; return used && !w.Loose }) {
 			return &held.Claim
 		}
 	}

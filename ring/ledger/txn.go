@@ -27,6 +27,10 @@ type Table byte
 const (
 	TableRing       Table = 'R'
 	TableEntries    Table = 'E' // files and directories
+	TableDirState   Table = 'D' // what a directory has beside its entries
+	TableLeases     Table = 'L' // names that are being written
+	TableFences     Table = 'F'
+	TableTokens     Table = 'K'
 	TableWrites     Table = 'W' // writes whose blocks must be kept
 	TableOpenWrites Table = 'O'
 	TableGarbage    Table = 'G' // what has been unlinked and not yet swept
@@ -90,6 +94,7 @@ type write struct {
 	Key    Key
 	Value  []byte
 	Delete bool
+	Loose  bool
 }
 
 // Txn makes all of its writes if all of its conditions hold, and otherwise none. The zero value is empty.
@@ -105,6 +110,12 @@ func (t *Txn) Require(key Key, version Version) {
 
 // Put adds a write.
 func (t *Txn) Put(key Key, value []byte) { t.Writes = append(t.Writes, write{Key: key, Value: value}) }
+
+// Stamp is Put for a value whose order with other stamps does not matter. It neither waits for a lock on its key nor
+// takes one, so transactions that share only a stamp do not hold each other up.
+func (t *Txn) Stamp(key Key, value []byte) {
+	t.Writes = append(t.Writes, write{Key: key, Value: value, Loose: true})
+}
 
 // Delete adds the removal of a key, which need not exist.
 func (t *Txn) Delete(key Key) { t.Writes = append(t.Writes, write{Key: key, Delete: true}) }

@@ -64,7 +64,7 @@ func (e Endpoint) open(ctx context.Context, lane Lane) (conn net.Conn, err error
 
 func (n *Node) loopBack() (net.Conn, error) {
 	near, far := net.Pipe()
-	if !n.dispatch(n.id, far) {
+	if !n.dispatch(caller{id: n.id}, far) {
 		return nil, net.ErrClosed
 	}
 	return near, nil

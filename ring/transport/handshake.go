@@ -29,28 +29,37 @@ type hello struct {
 	Version int
 	Proof   []byte
 	Cluster identity.ClusterID // empty for a client, and for a peer that has yet to join
+	Claims  Claims
 	Refusal *errs.Wire
 }
 
-// proof binds knowledge of the secret to the two ids that TLS has proved, and to a direction, so that it is
+// Claims say who a caller is. With no token it has proved the cluster's secret, and may go by any name.
+type Claims struct {
+	Token identity.TokenID
+	User  string
+}
+
+// proof binds knowledge of a secret to the two ids that TLS has proved, and to a direction, so that it is
 // worthless on any other connection.
-func (n *Node) proof(prover, verifier identity.PeerID) []byte {
-	mac := hmac.New(sha256.New, n.proofKey)
+func proof(secret identity.Secret, prover, verifier identity.PeerID) []byte {
+	mac := hmac.New(sha256.New, secret.Derive("membership proof"))
 	fmt.Fprintf(mac, "%s proves to %s", prover, verifier)
 	return mac.Sum(nil)
 }
 
-func (n *Node) hello(remote identity.PeerID) hello {
-	return hello{Version: protocolVersion, Proof: n.proof(n.id, remote), Cluster: n.cluster}
+func (n *Node) hello(secret identity.Secret, remote identity.PeerID) hello {
+	return hello{Version: protocolVersion, Proof: proof(secret, n.id, remote), Cluster: n.cluster, Claims: n.claims}
 }
 
-func (n *Node) check(theirs hello, remote identity.PeerID) error {
-	switch {
+func (n *Node) check(secret identity.Secret, theirs hello, remote identity.PeerID) error {
+	switch proved := remote != n.id && hmac.Equal(theirs.Proof, proof(secret, remote, n.id)); {
 	case theirs.Refusal != nil:
 		return theirs.Refusal.Err()
 	case theirs.Version != protocolVersion:
 		return errs.Denied.New("protocol versions %d and %d do not match", theirs.Version, protocolVersion)
-	case remote == n.id || !hmac.Equal(theirs.Proof, n.proof(remote, n.id)):
+	case !proved && theirs.Claims.Token != "":
+		return errs.Denied.New("wrong token")
+	case !proved:
 		return errs.Denied.New("wrong cluster secret")
 	case theirs.Cluster != "" && n.cluster != "" && theirs.Cluster != n.cluster:
 		return ErrOtherCluster
@@ -83,18 +92,18 @@ func (n *Node) greet(ctx context.Context, raw net.Conn, want identity.PeerID) (s
 	if want != "" && remote != want {
 		return nil, fmt.Errorf("peer %s has that address now, not %s", remote.Short(), want.Short())
 	}
-	if err := wire.Write(conn, n.hello(remote)); err != nil {
+	if err := wire.Write(conn, n.hello(n.secret, remote)); err != nil {
 		return nil, err
 	}
 	theirs, err := readHello(conn)
 	if err != nil {
 		return nil, err
 	}
-	return conn, n.check(theirs, remote)
+	return conn, n.check(n.secret, theirs, remote)
 }
 
 // admit is the listener's half of the handshake.
-func (n *Node) admit(ctx context.Context, raw net.Conn) (sec.SecureConn, error) {
+func (n *Node) admit(ctx context.Context, raw net.Conn, claims *Claims) (sec.SecureConn, error) {
 	conn, err := n.tls.SecureInbound(ctx, raw, "")
 	if err != nil {
 		return nil, err
@@ -103,13 +112,22 @@ func (n *Node) admit(ctx context.Context, raw net.Conn) (sec.SecureConn, error) 
 	if err != nil {
 		return nil, err
 	}
-	if refusal := n.check(theirs, remoteID(conn)); refusal != nil {
-		answer := hello{Refusal: errs.ToWire(refusal)}
-		if errors.Is(refusal, ErrOtherCluster) {
-			answer = n.hello(remoteID(conn)) // from which the dialer draws the same conclusion
+	secret := n.secret
+	if *claims = theirs.Claims; claims.Token != "" {
+		// An id that does not come back whole would have a say in the secret.
+		var id identity.TokenID
+		if id, secret = n.secret.Token(claims.Token).Open(); id != claims.Token {
+			return nil, errs.Denied.New("wrong token")
 		}
-		_ = wire.Write(conn, answer) // a courtesy: the connection ends either way
-		return nil, refusal
 	}
-	return conn, wire.Write(conn, n.hello(remoteID(conn)))
+	answer := n.hello(secret, remoteID(conn))
+	refusal := n.check(secret, theirs, remoteID(conn))
+	if refusal == nil {
+		return conn, wire.Write(conn, answer)
+	}
+	if !errors.Is(refusal, ErrOtherCluster) { // which the dialer concludes from the answer
+		answer = hello{Refusal: errs.ToWire(refusal)}
+	}
+	_ = wire.Write(conn, answer) // a courtesy: the connection ends either way
+	return nil, refusal
 }

@@ -31,21 +31,26 @@ type Config struct {
 	Key     identity.Key
 	Secret  identity.Secret
 	Cluster identity.ClusterID // empty for a client
-	Log     *slog.Logger
+	// Token, if set, is what a client proves instead of the secret. Otherwise it may say what User it goes by.
+	Token identity.Token
+	User  string
+	Log   *slog.Logger
 }
 
 // Node is a peer's or a client's end of its connections. It is safe for concurrent use.
 type Node struct {
-	id       identity.PeerID
-	cluster  identity.ClusterID
-	network  Network
-	tls      *libp2ptls.Transport
-	proofKey []byte
-	log      *slog.Logger
-	work     *routine.Group
+	id      identity.PeerID
+	cluster identity.ClusterID
+	network Network
+	tls     *libp2ptls.Transport
+	secret  identity.Secret // that of the token, if there is one
+	claims  Claims
+	log     *slog.Logger
+	work    *routine.Group
 
 	mu        sync.RWMutex
 	handlers  map[string]handler
+	public    map[string]bool // the methods that holders of tokens may call
 	addresses map[identity.PeerID]identity.Address
 	links     map[route]*link
 }
@@ -60,9 +65,15 @@ func New(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	secret, claims := config.Secret, Claims{User: config.User}
+	if config.Token != "" {
+		if claims.Token, secret = config.Token.Open(); secret == "" {
+			return nil, errs.Denied.New("the token is not one that 'peer token create' printed")
+		}
+	}
 	return &Node{
 		id: id, cluster: config.Cluster, network: config.Network, tls: tls, log: config.Log,
-		proofKey:  config.Secret.Derive("membership proof"),
+		secret: secret, claims: claims, public: map[string]bool{},
 		work:      routine.NewGroup(),
 		handlers:  map[string]handler{},
 		addresses: map[identity.PeerID]identity.Address{},
@@ -193,7 +204,7 @@ func (n *Node) dial(ctx context.Context, to route) (*yamux.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return yamux.Client(conn, multiplexing(), nil)
+	return yamux.Client(conn, multiplexing(Claims{}), nil)
 }
 
 // shake runs half a handshake, and closes the connection if that fails or outlasts ctx.
@@ -209,12 +220,17 @@ func shake(ctx context.Context, raw net.Conn, half func() (sec.SecureConn, error
 	return conn, err
 }
 
-func multiplexing() *yamux.Config {
+// maxTokenStreams bounds the calls that the holder of a token has under way on one connection.
+const maxTokenStreams = 1024
+
+func multiplexing(remote Claims) *yamux.Config {
 	config := yamux.DefaultConfig()
 	config.LogOutput = io.Discard
 	config.ReadBufSize = 0 // TLS buffers already
-	// Only holders of the secret get this far, and each caller bounds its own calls.
-	config.MaxIncomingStreams = math.MaxUint32
+	// Holders of the secret bound their own calls.
+	if config.MaxIncomingStreams = math.MaxUint32; remote.Token != "" {
+		config.MaxIncomingStreams = maxTokenStreams
+	}
 	// A slow reader lets this much pile up for each stream. It fills a 10 Gbit/s link with a round trip of 1.6 ms.
 	config.MaxStreamWindowSize = 2 << 20
 	// With the write timeout of 10 s, this ends a connection to a machine that lost power within 15 s.

@@ -28,10 +28,25 @@ type handler func(ctx context.Context, conn net.Conn)
 
 type callerKey struct{}
 
+type caller struct {
+	id identity.PeerID
+	Claims
+}
+
 // Caller returns the proven id of the node whose request a handler is serving.
 func Caller(ctx context.Context) identity.PeerID {
-	id, _ := ctx.Value(callerKey{}).(identity.PeerID)
-	return id
+	from, _ := ctx.Value(callerKey{}).(caller)
+	return from.id
+}
+
+// ClaimsOf returns who that node has proved itself to be. Whether a token is still valid is for the handler to check.
+func ClaimsOf(ctx context.Context) Claims { return ctx.Value(callerKey{}).(caller).Claims }
+
+// AllowTokens lets holders of tokens call a method. They can call no other.
+func (n *Node) AllowTokens(method string) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.public[method] = true
 }
 
 func (n *Node) register(method string, serve handler) {
@@ -71,14 +86,15 @@ func (n *Node) Serve(listener net.Listener) {
 
 func (n *Node) serveConnection(ctx context.Context, raw net.Conn, shaken func()) {
 	limited, cancel := context.WithTimeout(ctx, handshakeTimeout)
-	conn, err := shake(limited, raw, func() (sec.SecureConn, error) { return n.admit(limited, raw) })
+	var claims Claims
+	conn, err := shake(limited, raw, func() (sec.SecureConn, error) { return n.admit(limited, raw, &claims) })
 	cancel()
 	shaken()
 	if err != nil {
 		n.log.Debug("refused a connection", "from", raw.RemoteAddr(), "error", err)
 		return
 	}
-	session, err := yamux.Server(conn, multiplexing(), nil)
+	session, err := yamux.Server(conn, multiplexing(claims), nil)
 	if err != nil {
 		_ = conn.Close()
 		return
@@ -87,14 +103,14 @@ func (n *Node) serveConnection(ctx context.Context, raw net.Conn, shaken func())
 	defer context.AfterFunc(ctx, func() { _ = session.Close() })()
 	for {
 		stream, err := session.AcceptStream()
-		if err != nil || !n.dispatch(remoteID(conn), stream) {
+		if err != nil || !n.dispatch(caller{remoteID(conn), claims}, stream) {
 			return
 		}
 	}
 }
 
 // dispatch hands a new stream to its handler, unless the node has been closed.
-func (n *Node) dispatch(caller identity.PeerID, conn net.Conn) bool {
+func (n *Node) dispatch(from caller, conn net.Conn) bool {
 	return n.work.Go(func(ctx context.Context) {
 		method, err := wire.ReadFrame(conn, maxMethod)
 		if err != nil {
@@ -102,13 +118,17 @@ func (n *Node) dispatch(caller identity.PeerID, conn net.Conn) bool {
 			return
 		}
 		n.mu.RLock()
-		serve := n.handlers[string(method)]
+		serve, public := n.handlers[string(method)], n.public[string(method)]
 		n.mu.RUnlock()
 		if serve == nil {
-			serve = exchange(func(context.Context, *stream) error {
-				return errs.Unavailable.New("the peer does not serve %s, or is still starting", method)
-			})
+			serve = refuse(errs.Unavailable.New("the peer does not serve %s, or is still starting", method))
+		} else if from.Token != "" && !public {
+			serve = refuse(errs.Forbidden.New("permission denied: that takes the cluster's secret, not a token"))
 		}
-		serve(context.WithValue(ctx, callerKey{}, caller), conn)
+		serve(context.WithValue(ctx, callerKey{}, from), conn)
 	})
+}
+
+func refuse(reason error) handler {
+	return exchange(func(context.Context, *stream) error { return reason })
 }

@@ -114,7 +114,7 @@ func (a *arena) record(v visit, r request, perform func() ([]value, error)) erro
 	seen, err := perform()
 	op.Output, op.Return = reply{errs.KindOf(err), seen}, int64(v.recorder.Now()*1e9)
 	switch outcome := outcomeOf(err); {
-	case outcome == report.Failed, outcome == report.Unknown && (r.verb == verbRead || r.verb == verbList):
+	case outcome == report.Failed, outcome == report.Unknown && (r.verb == verbRead || r.verb == verbList || r.verb == verbFinish):
 		return err
 	case outcome == report.Unknown:
 		op.Return = math.MaxInt64
@@ -198,7 +198,7 @@ func (v visit) finalValue(name string) (found value, err error) {
 }
 
 func (a *arena) readFinally(v visit) error {
-	return a.record(v, request{verb: verbList}, func() (seen []value, err error) {
+	return a.record(v, request{verb: verbFinish}, func() (seen []value, err error) {
 		seen = make([]value, arenaSlots)
 		for s := slot(0); s < arenaSlots && err == nil; s++ {
 			seen[s], err = v.finalValue(a.path(s))

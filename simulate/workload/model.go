@@ -42,6 +42,7 @@ const (
 	verbRemove    verb = "remove"
 	verbRead      verb = "read"
 	verbList      verb = "list" // the directory whose first slot is given
+	verbFinish    verb = "read everything after"
 )
 
 type request struct {
@@ -56,7 +57,10 @@ type reply struct {
 	seen    []value // from the request's slot on
 }
 
-type arenaState [arenaSlots]value
+type arenaState struct {
+	slots    [arenaSlots]value
+	finished bool
+}
 
 // refusals lists the answers that a request may rightly get instead of success.
 func (s arenaState) refusals(r request) (kinds []errs.Kind) {
@@ -65,28 +69,31 @@ func (s arenaState) refusals(r request) (kinds []errs.Kind) {
 			kinds = append(kinds, kind)
 		}
 	}
-	allow(errs.NotFound, (r.verb == verbRename || r.verb == verbRemove) && s[r.slot] == nothing)
-	allow(errs.Exists, r.verb == verbCreate && s[r.slot] != nothing || r.verb == verbRename && s[r.to] != nothing)
-	allow(errs.IsDirectory, (r.verb == verbCreate || r.verb == verbOverwrite) && s[r.slot].isTree())
+	allow(errs.NotFound, (r.verb == verbRename || r.verb == verbRemove) && s.slots[r.slot] == nothing)
+	allow(errs.Exists, r.verb == verbCreate && s.slots[r.slot] != nothing || r.verb == verbRename && s.slots[r.to] != nothing)
+	allow(errs.IsDirectory, (r.verb == verbCreate || r.verb == verbOverwrite) && s.slots[r.slot].isTree())
 	return kinds
 }
 
 // step reports whether a local file system in this state could give the reply, and what it would hold afterwards.
-// A change whose outcome is unknown never returns, so the checker may also put it after everything else.
+// A change whose outcome is unknown never returns. If it did nothing, the checker is made to put it after the last
+// read, since trying it at every other place too would cost exponential time.
 func (s arenaState) step(r request, got reply) (bool, arenaState) {
 	refusals := s.refusals(r)
 	if len(refusals) > 0 || got.refusal != errs.Other && got.refusal != errs.Unknown {
-		return got.refusal == errs.Unknown || slices.Contains(refusals, got.refusal), s
+		return got.refusal == errs.Unknown && s.finished || slices.Contains(refusals, got.refusal), s
 	}
 	switch r.verb {
+	case verbFinish:
+		s.finished = true
 	case verbCreate, verbOverwrite:
-		s[r.slot] = r.value
+		s.slots[r.slot] = r.value
 	case verbRename:
-		s[r.to], s[r.slot] = s[r.slot], nothing
+		s.slots[r.to], s.slots[r.slot] = s.slots[r.slot], nothing
 	case verbRemove:
-		s[r.slot] = nothing
+		s.slots[r.slot] = nothing
 	}
-	return slices.EqualFunc(s[r.slot:][:len(got.seen)], got.seen, value.looksLike), s
+	return slices.EqualFunc(s.slots[r.slot:][:len(got.seen)], got.seen, value.looksLike), s
 }
 
 var arenaModel = porcupine.Model{
@@ -133,5 +140,5 @@ func describe(history []porcupine.Operation, info porcupine.LinearizationInfo) s
 			stuck = append(stuck, fmt.Sprintf("%q at %.3fs through peer %d gave %q", op.Input, float64(op.Call)/1e9, op.ClientId, answer))
 		}
 	}
-	return fmt.Sprintf("it can be explained as far as %v, but then %s", state, strings.Join(stuck, ", and "))
+	return fmt.Sprintf("it can be explained as far as %v, but then %s", state.slots, strings.Join(stuck, ", and "))
 }

@@ -34,7 +34,7 @@ func TestModel(t *testing.T) {
 		"another tree":                {[]step{create(-5, 0), list(someTree), list(-6)}, false},
 	} {
 		var history []porcupine.Operation
-		for i, s := range test.steps {
+		for i, s := range append(test.steps, step{request: request{verb: verbFinish}}) {
 			op := porcupine.Operation{Input: s.request, Output: s.reply, Call: int64(2 * i), Return: int64(2*i + 1)}
 			if s.refusal == errs.Unknown {
 				op.Return = math.MaxInt64

@@ -120,7 +120,9 @@ func (f *finder) resolve(name string) error {
 
 func (f *finder) visit(file File, s search) error {
 	if s.pattern == "" || doublestar.MatchUnvalidated(s.pattern, s.relative) {
-		s.pattern = ""
+		if s.pattern = ""; file.Unreadable {
+			return fmt.Errorf("input %w", errs.Forbidden.At(file.Path))
+		}
 		f.mu.Lock()
 		f.files, f.matched[s.input] = append(f.files, file), true
 		f.mu.Unlock()
