@@ -39,7 +39,7 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	root := newRoot()
-	root.SetArgs(withoutHadoopDash(os.Args[1:]))
+	root.SetArgs(withoutHadoopDash(respell(os.Args)))
 	// Cobra reports bad flags and arguments before it runs any hook.
 	understood := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
@@ -66,6 +66,7 @@ func newRoot() *cobra.Command {
 	root := group("peer", "Store files across machines and run MapReduce jobs on them, with no master",
 		joinCommand(), statusCommand(), fsCommand(), runCommand(), jobCommand(),
 		fsckCommand(), leaveCommand(), removeCommand(), recoverCommand(), simulateCommand())
+	root.AddCommand(hadoopCommand(), hdfsCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	return root
 }
