@@ -53,6 +53,7 @@ const (
 	History  CheckName = "history"
 	Files    CheckName = "files"
 	Deletes  CheckName = "deletes"
+	Quotas   CheckName = "quotas"
 	Jobs     CheckName = "jobs"
 	Settling CheckName = "settling"
 	Copies   CheckName = "copies"
@@ -73,6 +74,7 @@ var checks = []Check{
 	{Name: History, Claim: "the namespace's history is linearizable"},
 	{Name: Files, Claim: "every acknowledged file is intact"},
 	{Name: Deletes, Claim: "nothing deleted has come back"},
+	{Name: Quotas, Claim: "quotas hold, and count what is there"},
 	{Name: Jobs, Claim: "each job's output is right and whole, or absent"},
 	{Name: Settling, Claim: "the cluster settles once faults stop"},
 	{Name: Copies, Claim: "every block has all its copies, and none is an orphan"},

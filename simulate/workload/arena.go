@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"path"
 	"strconv"
@@ -28,7 +29,9 @@ const (
 
 type arena struct {
 	root string
-	made atomic.Bool
+	// metered puts a quota on the first directory, so that renames cross into and out of one.
+	metered bool
+	made    atomic.Bool
 
 	mu      sync.Mutex
 	history []porcupine.Operation
@@ -39,7 +42,7 @@ func (w *Workload) nextArena() (*arena, int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.requests%requestsPerArena == 0 {
-		w.arenas = append(w.arenas, &arena{root: fmt.Sprint("/arenas/", len(w.arenas))})
+		w.arenas = append(w.arenas, &arena{root: fmt.Sprint("/arenas/", len(w.arenas)), metered: len(w.arenas)%2 == 1})
 	}
 	w.requests++
 	return w.arenas[len(w.arenas)-1], 2 + w.requests%requestsPerArena
@@ -47,33 +50,45 @@ func (w *Workload) nextArena() (*arena, int) {
 
 func (a *arena) path(s slot) string { return path.Join(a.root, s.String()) }
 
+func (a *arena) dir(first slot) string { return path.Dir(a.path(first)) }
+
 func (a *arena) make(v visit) error {
-	for dir := slot(0); dir < arenaSlots && !a.made.Load(); dir += namesPerDir {
-		if err := v.MkdirAll(v.ctx, path.Dir(a.path(dir))); err != nil {
-			return err
-		}
+	if a.made.Load() {
+		return nil
 	}
-	a.made.Store(true)
-	return nil
+	err := errors.Join(v.MkdirAll(v.ctx, a.dir(0)), v.MkdirAll(v.ctx, a.dir(namesPerDir)))
+	if err == nil && a.metered {
+		err = v.SetQuota(v.ctx, a.dir(0), ample)
+	}
+	if err == nil {
+		a.made.Store(true)
+	}
+	return err
+}
+
+var verbs = []verb{
+	verbCreate, verbCreate, verbCreate, verbOverwrite, verbOverwrite, verbOverwrite, verbAppend, verbAppend, verbTruncate, verbConcat,
+	verbChmod, verbSetrep, verbRename, verbRename, verbRename, verbReplace, verbRemove, verbTrash, verbRead, verbRead, verbRead, verbList, verbList,
 }
 
 func (v visit) pickRequest(unique int) request {
-	r := request{slot: slot(v.random.IntN(arenaSlots)), value: value(v.pickSize()/requestsPerArena/2*2*requestsPerArena + unique)}
-	switch choice := v.random.IntN(16); {
-	case choice < 2:
-		r.verb = verbCreate
-	case choice < 3:
-		r.verb, r.value = verbCreate, value(-unique)
-	case choice < 6:
-		r.verb = verbOverwrite
-	case choice < 9:
-		r.verb, r.to = verbRename, (r.slot+1+slot(v.random.IntN(arenaSlots-1)))%arenaSlots
-	case choice < 11:
-		r.verb = verbRemove
-	case choice < 14:
-		r.verb = verbRead
-	default:
-		r.verb, r.slot = verbList, r.slot/namesPerDir*namesPerDir
+	r := request{verb: verbs[v.random.IntN(len(verbs))], slot: slot(v.random.IntN(arenaSlots))}
+	r.value = newFile(v.pickSize()/(2*requestsPerArena)*2*requestsPerArena + unique)
+	switch r.verb {
+	case verbCreate:
+		if v.random.IntN(2) == 0 {
+			r.value = value{tree: unique}
+		}
+	case verbChmod:
+		r.value = value{mode: 0o400 | fs.FileMode(unique)}
+	case verbSetrep:
+		r.value = value{replication: 4 + v.random.IntN(2)} // fewer than three would not outlive the faults
+	case verbConcat:
+		r.to = r.slot/namesPerDir*namesPerDir + (r.slot+1+slot(v.random.IntN(namesPerDir-1)))%namesPerDir
+	case verbRename, verbReplace:
+		r.to = (r.slot + 1 + slot(v.random.IntN(arenaSlots-1))) % arenaSlots
+	case verbList:
+		r.slot = r.slot / namesPerDir * namesPerDir
 	}
 	return r
 }
@@ -90,13 +105,13 @@ func (v visit) contend() (string, error) {
 	if err != nil {
 		return what, errs.Unavailable.New("%w", err)
 	}
-	return what, a.record(v, r, func() ([]value, error) { return a.perform(v, r) })
+	return what, a.record(v, r, func() ([]sight, error) { return a.perform(v, r) })
 }
 
-func (a *arena) treePath(tree value) string { return fmt.Sprint(a.root, "/aside", tree) }
+func (a *arena) treePath(tree value) string { return fmt.Sprint(a.root, "/aside", tree.tree) }
 
 func (a *arena) buildTree(v visit, tree value) error {
-	inner := path.Join(a.treePath(tree), strconv.Itoa(int(tree)))
+	inner := path.Join(a.treePath(tree), strconv.Itoa(tree.tree))
 	var batch []files.SmallFile
 	for i := range treeFiles {
 		batch = append(batch, files.SmallFile{Name: strconv.Itoa(i), Data: content(1 + i)})
@@ -109,12 +124,12 @@ func (a *arena) buildTree(v visit, tree value) error {
 }
 
 // record adds a request to the history, unless it failed: by the client's contract, it then had no effect.
-func (a *arena) record(v visit, r request, perform func() ([]value, error)) error {
+func (a *arena) record(v visit, r request, perform func() ([]sight, error)) error {
 	op := porcupine.Operation{ClientId: int(v.peer), Input: r, Call: int64(v.recorder.Now() * 1e9)}
 	seen, err := perform()
 	op.Output, op.Return = reply{errs.KindOf(err), seen}, int64(v.recorder.Now()*1e9)
 	switch outcome := outcomeOf(err); {
-	case outcome == report.Failed, outcome == report.Unknown && (r.verb == verbRead || r.verb == verbList || r.verb == verbFinish):
+	case outcome == report.Failed, outcome == report.Unknown && r.verb.in(verbRead, verbList, verbFinish):
 		return err
 	case outcome == report.Unknown:
 		op.Return = math.MaxInt64
@@ -125,83 +140,48 @@ func (a *arena) record(v visit, r request, perform func() ([]value, error)) erro
 	return err
 }
 
-func (a *arena) perform(v visit, r request) (seen []value, err error) {
-	name := a.path(r.slot)
-	switch {
-	case r.verb == verbRead:
-		return v.look(name)
-	case r.verb == verbList:
+func (a *arena) perform(v visit, r request) (seen []sight, err error) {
+	name, to := a.path(r.slot), a.path(r.to)
+	switch r.verb {
+	case verbRead:
+		one, err := v.look(name)
+		return []sight{one}, err
+	case verbList:
 		return v.list(path.Dir(name))
-	case r.verb == verbRename:
-		err = v.Rename(v.ctx, name, a.path(r.to))
-	case r.verb == verbRemove:
+	case verbTruncate:
+		err = v.Truncate(v.ctx, name, int64(r.value.size))
+	case verbConcat:
+		err = v.Concat(v.ctx, to, []string{name})
+	case verbChmod:
+		err = v.SetAttributes(v.ctx, name, files.Attributes{Mode: &r.value.mode})
+	case verbSetrep:
+		err = v.SetReplication(v.ctx, name, r.value.replication)
+	case verbRename:
+		err = v.Rename(v.ctx, name, to)
+	case verbReplace:
+		err = v.Replace(v.ctx, name, to)
+	case verbRemove:
 		err = v.Remove(v.ctx, name, true)
-	case r.value.isTree():
-		err = v.Rename(v.ctx, a.treePath(r.value), name)
+	case verbTrash:
+		_, err = v.Trash(v.ctx, name, true)
 	default:
-		_, err = v.Put(v.ctx, name, bytes.NewReader(content(int(r.value))), files.Options{Overwrite: r.verb == verbOverwrite})
+		if r.value.isTree() {
+			return nil, v.Rename(v.ctx, a.treePath(r.value), name)
+		}
+		options := files.Options{Overwrite: r.verb == verbOverwrite, Append: r.verb == verbAppend}
+		_, err = v.Put(v.ctx, name, bytes.NewReader(content(r.value.size)), options)
 	}
 	return nil, err
 }
 
-func valueOf(info files.Info) value {
-	if info.IsDir {
-		return someTree
-	}
-	return value(info.Content.Size())
-}
-
-// look also checks the bytes of a file, unless it is deleted before they can be read.
-func (v visit) look(name string) ([]value, error) {
-	info, err := v.Stat(v.ctx, name)
-	if errs.KindOf(err) == errs.NotFound {
-		return []value{nothing}, nil
-	}
-	if err == nil && !info.IsDir {
-		_ = v.verify(name, info, content(int(info.Content.Size())))
-	}
-	return []value{valueOf(info)}, err
-}
-
-func (v visit) list(dir string) ([]value, error) {
-	seen := make([]value, namesPerDir)
-	for info, err := range v.List(v.ctx, dir) {
-		if err != nil {
-			return nil, err
-		}
-		if i, err := strconv.Atoi(info.Name); err == nil && i >= 0 && i < namesPerDir {
-			seen[i] = valueOf(info)
-		} else {
-			v.recorder.Violate(report.History, fmt.Errorf("%s holds %q, which nobody made", dir, info.Name))
-		}
-	}
-	return seen, nil
-}
-
-// finalValue reads all of what a name holds, and so can tell one tree from another.
-func (v visit) finalValue(name string) (found value, err error) {
-	count := 0
-	err = v.walk(name, func(file string, info files.Info) error {
-		if found = valueOf(info); file != name {
-			tree, _ := strconv.Atoi(path.Base(path.Dir(file))) // a name that is no number fails the history
-			found, count = value(tree), count+1
-		}
-		return v.verifyFinally(file, info, content(int(info.Content.Size())))
-	})
-	if errs.KindOf(err) == errs.NotFound {
-		return nothing, nil
-	}
-	if err == nil && found <= nothing && count != treeFiles {
-		v.recorder.Violate(report.Files, fmt.Errorf("the tree %s has %d of its %d files", name, count, treeFiles))
-	}
-	return found, err
-}
-
 func (a *arena) readFinally(v visit) error {
-	return a.record(v, request{verb: verbFinish}, func() (seen []value, err error) {
-		seen = make([]value, arenaSlots)
+	return a.record(v, request{verb: verbFinish}, func() (seen []sight, err error) {
+		seen = make([]sight, arenaSlots)
 		for s := slot(0); s < arenaSlots && err == nil; s++ {
-			seen[s], err = v.finalValue(a.path(s))
+			seen[s], err = v.lookFinally(a.path(s))
+		}
+		if err != nil {
+			err = errs.Unavailable.New("%w", err) // whatever it is, it is no answer of the model's
 		}
 		return seen, err
 	})
@@ -219,5 +199,5 @@ func (w *Workload) checkHistory(ctx context.Context) error {
 			w.recorder.Violate(report.History, fmt.Errorf("%s: its history could not be checked in %s", a.root, checkTimeout))
 		}
 	}
-	return nil
+	return w.insist(ctx, visit.checkTangle)
 }

@@ -20,30 +20,27 @@ const (
 
 type slot int
 
-// value is what a name holds: nothing, a file of that many bytes, or if negative, a tree. Each is used once.
-type value int
-
-const (
-	nothing value = 0
-	// someTree is how any tree looks from outside.
-	someTree value = -1
-)
-
-func (v value) isTree() bool { return v < 0 }
-
-func (v value) looksLike(seen value) bool { return v == seen || v.isTree() && seen == someTree }
-
 type verb string
 
 const (
 	verbCreate    verb = "create" // a file, or a tree that is built aside and renamed into place
 	verbOverwrite verb = "overwrite"
+	verbAppend    verb = "append"
+	verbTruncate  verb = "truncate" // to the size of the value
+	verbConcat    verb = "concat"   // the slot to the end of another
+	verbChmod     verb = "chmod"
+	verbSetrep    verb = "setrep"
 	verbRename    verb = "rename"
+	verbReplace   verb = "replace"
 	verbRemove    verb = "remove"
+	verbTrash     verb = "trash"
 	verbRead      verb = "read"
 	verbList      verb = "list" // the directory whose first slot is given
-	verbFinish    verb = "read everything after"
+	verbFinish    verb = "read everything from"
 )
+
+func (v verb) in(verbs ...verb) bool { return slices.Contains(verbs, v) }
+func (v verb) hasTarget() bool       { return v.in(verbConcat, verbRename, verbReplace) }
 
 type request struct {
 	verb     verb
@@ -54,7 +51,7 @@ type request struct {
 type reply struct {
 	// refusal is errs.Other if there was none.
 	refusal errs.Kind
-	seen    []value // from the request's slot on
+	seen    []sight // from the request's slot on
 }
 
 type arenaState struct {
@@ -62,36 +59,55 @@ type arenaState struct {
 	finished bool
 }
 
-// refusals lists the answers that a request may rightly get instead of success.
-func (s arenaState) refusals(r request) (kinds []errs.Kind) {
-	allow := func(kind errs.Kind, when bool) {
+// refusals lists the answers that a request may rightly get instead of success, and says whether it must get one.
+func (s arenaState) refusals(r request) (kinds []errs.Kind, must bool) {
+	refuse := func(kind errs.Kind, when bool) {
 		if when {
 			kinds = append(kinds, kind)
 		}
 	}
-	allow(errs.NotFound, (r.verb == verbRename || r.verb == verbRemove) && s.slots[r.slot] == nothing)
-	allow(errs.Exists, r.verb == verbCreate && s.slots[r.slot] != nothing || r.verb == verbRename && s.slots[r.to] != nothing)
-	allow(errs.IsDirectory, (r.verb == verbCreate || r.verb == verbOverwrite) && s.slots[r.slot].isTree())
-	return kinds
+	here, there, is := s.slots[r.slot], s.slots[r.to], r.verb.in
+	refuse(errs.NotFound, !here.exists() && !is(verbCreate, verbOverwrite, verbAppend, verbRead, verbList, verbFinish))
+	refuse(errs.NotFound, !there.exists() && is(verbConcat))
+	refuse(errs.Exists, here.exists() && is(verbCreate) || there.exists() && is(verbRename))
+	refuse(errs.IsDirectory, here.isTree() && is(verbCreate, verbOverwrite, verbAppend, verbTruncate, verbConcat, verbSetrep))
+	refuse(errs.IsDirectory, there.isTree() && is(verbConcat, verbReplace))
+	refuse(errs.NotEmpty, there.isTree() && is(verbReplace))
+	refuse(errs.Invalid, here.file && here.size < r.value.size && is(verbTruncate))
+	must = len(kinds) > 0 || is(verbReplace) && here.isTree() && there.file
+	// The two paths of a request are resolved one after the other, so a refusal may rest on either alone.
+	refuse(errs.NotDirectory, there.file && is(verbReplace))
+	return kinds, must
 }
 
 // step reports whether a local file system in this state could give the reply, and what it would hold afterwards.
 // A change whose outcome is unknown never returns. If it did nothing, the checker is made to put it after the last
 // read, since trying it at every other place too would cost exponential time.
 func (s arenaState) step(r request, got reply) (bool, arenaState) {
-	refusals := s.refusals(r)
-	if len(refusals) > 0 || got.refusal != errs.Other && got.refusal != errs.Unknown {
+	refusals, must := s.refusals(r)
+	if must || got.refusal != errs.Other && got.refusal != errs.Unknown {
 		return got.refusal == errs.Unknown && s.finished || slices.Contains(refusals, got.refusal), s
 	}
+	here, there := &s.slots[r.slot], &s.slots[r.to]
 	switch r.verb {
 	case verbFinish:
 		s.finished = true
 	case verbCreate, verbOverwrite:
-		s.slots[r.slot] = r.value
-	case verbRename:
-		s.slots[r.to], s.slots[r.slot] = s.slots[r.slot], nothing
-	case verbRemove:
-		s.slots[r.slot] = nothing
+		*here = r.value
+	case verbAppend:
+		*here = here.followedBy(r.value)
+	case verbTruncate:
+		*here = here.cutTo(r.value.size)
+	case verbConcat:
+		*there, *here = there.followedBy(*here), value{}
+	case verbChmod:
+		here.mode = r.value.mode
+	case verbSetrep:
+		here.replication = r.value.replication
+	case verbRename, verbReplace:
+		*there, *here = *here, value{}
+	case verbRemove, verbTrash:
+		*here = value{}
 	}
 	return slices.EqualFunc(s.slots[r.slot:][:len(got.seen)], got.seen, value.looksLike), s
 }
@@ -107,12 +123,12 @@ func (s slot) dir() string    { return string(rune('a' + s/namesPerDir)) }
 func (s slot) String() string { return fmt.Sprintf("%s/%d", s.dir(), s%namesPerDir) }
 
 func (r request) String() string {
-	switch r.verb {
-	case verbCreate, verbOverwrite:
-		return fmt.Sprintf("%s %s = %d", r.verb, r.slot, r.value)
-	case verbRename:
+	switch {
+	case r.verb.in(verbCreate, verbOverwrite, verbAppend, verbTruncate):
+		return fmt.Sprintf("%s %s: %s", r.verb, r.slot, r.value)
+	case r.verb.hasTarget():
 		return fmt.Sprintf("%s %s to %s", r.verb, r.slot, r.to)
-	case verbList:
+	case r.verb == verbList:
 		return fmt.Sprintf("%s %s", r.verb, r.slot.dir())
 	}
 	return fmt.Sprintf("%s %s", r.verb, r.slot)

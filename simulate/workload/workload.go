@@ -65,7 +65,7 @@ func Prepare(ctx context.Context, plan scenario.Plan, cluster *world.World, reco
 	w := &Workload{plan: plan, world: cluster, recorder: recorder}
 	input := w.makeInput()
 	err := w.insist(ctx, func(v visit) error {
-		if err := errors.Join(v.MkdirAll(v.ctx, keepsakesDir), v.MkdirAll(v.ctx, inputDir)); err != nil {
+		if err := errors.Join(v.MkdirAll(v.ctx, keepsakesDir), v.MkdirAll(v.ctx, inputDir), v.makeTangle(), v.makeCrowd()); err != nil {
 			return err
 		}
 		refusals, _, err := v.PutBatch(v.ctx, inputDir, input, files.Options{Overwrite: true})
@@ -96,14 +96,14 @@ func (w *Workload) Run(ctx context.Context) {
 }
 
 func (w *Workload) useFiles(ctx context.Context, random *rand.Rand) {
-	operations := []func(visit) (string, error){visit.keep, visit.keep, visit.keep, visit.revisit, visit.revisit, visit.revisit, visit.peek}
+	operations := []func(visit) (string, error){visit.keep, visit.keep, visit.keep, visit.revisit, visit.revisit, visit.revisit, visit.peek, visit.cross, visit.cross, visit.crowd}
 	for routine.Wait(ctx, time.Duration(random.Int64N(int64(thinkTime))), nil) {
 		running := w.world.Running()
 		if len(running) == 0 {
 			continue
 		}
 		operate := visit.contend
-		if choice := random.IntN(3 * len(operations)); choice < len(operations) {
+		if choice := random.IntN(2 * len(operations)); choice < len(operations) {
 			operate = operations[choice]
 		}
 		span := report.Span{Peer: running[random.IntN(len(running))], Start: w.recorder.Now()}
@@ -123,7 +123,7 @@ func outcomeOf(err error) report.Outcome {
 		return report.OK
 	case kind == errs.Unknown:
 		return report.Unknown
-	case kind == errs.NotFound || kind == errs.Exists || kind == errs.IsDirectory:
+	case slices.Contains([]errs.Kind{errs.NotFound, errs.Exists, errs.IsDirectory, errs.NotDirectory, errs.NotEmpty, errs.Invalid, errs.OverQuota}, kind):
 		return report.Refused
 	}
 	return report.Failed
@@ -153,7 +153,10 @@ func (v visit) verify(name string, info files.Info, want []byte) error {
 
 // verifyFinally is for when faults have stopped, and a file that cannot be read is lost.
 func (v visit) verifyFinally(name string, info files.Info, want []byte) error {
-	err := v.verify(name, info, want)
+	return v.unlessLost(name, v.verify(name, info, want))
+}
+
+func (v visit) unlessLost(name string, err error) error {
 	if kind := errs.KindOf(err); kind == errs.NotFound || kind == errs.Corrupt {
 		v.recorder.Violate(report.Files, fmt.Errorf("%s: %w", name, err))
 		return nil
@@ -200,6 +203,7 @@ func (w *Workload) Check(ctx context.Context) {
 	}
 	run(w.checkKeepsakes, report.Files, report.Deletes)
 	run(w.checkHistory, report.History)
+	run(w.checkMeters, report.Quotas)
 	run(w.finishJobs, report.Jobs)
 }
 
