@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"log/slog"
 	"maps"
 	"slices"
 	"strconv"
@@ -79,7 +80,7 @@ func (g *reign) Record(ctx context.Context, winners []task.Winner) error {
 	entry.Put(g.runner.key(ledger.TableJobParts, g.lease.Job, winnersPrefix+winners[0].Attempt.String()), wire.Encode(winners))
 	err := g.write(ctx, entry)
 	if err == nil {
-		trace.Mark(g.runner.config.Log, trace.JobRecorded)
+		trace.Mark(g.runner.config.Log, trace.JobRecorded, slog.Int(trace.Count, len(winners)))
 	}
 	return err
 }

@@ -17,7 +17,7 @@ const (
 	TxnPrepared     Step = "txn-prepared"     // a transaction holds a lock and is not decided
 	TxnDecided      Step = "txn-decided"      // a transaction has committed and still holds its locks
 	JobElected      Step = "job-elected"      // a coordinator has won a term and started nothing
-	JobRecorded     Step = "job-recorded"     // it has recorded finished tasks
+	JobRecorded     Step = "job-recorded"     // it has recorded as many finished tasks as the attribute Count says
 	JobPublishing   Step = "job-publishing"   // every part is written and the output is not visible
 	JobPublished    Step = "job-published"    // the output is visible and nobody has been told
 )
@@ -32,6 +32,7 @@ const TaskEnded Step = "task-ended"
 const (
 	Key     = "step"
 	Task    = "task"
+	Count   = "count"
 	Took    = "took"
 	Failure = "failure"
 )
