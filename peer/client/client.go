@@ -8,6 +8,7 @@ package client
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -107,6 +108,9 @@ func (c *Client) try(ctx context.Context, repeat repeatable, call func(transport
 		if ctx.Err() != nil {
 			break
 		}
+	}
+	if ctx.Err() != nil && !errors.Is(failures, ctx.Err()) {
+		return fmt.Errorf("%w: %w", failures, ctx.Err())
 	}
 	return failures
 }

@@ -7,7 +7,6 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
 
@@ -88,19 +87,4 @@ func missingIfFile(err error) error {
 		return fs.ErrNotExist
 	}
 	return err
-}
-
-type fileInfo struct{ info files.Info }
-
-func (f fileInfo) Name() string       { return f.info.Name }
-func (f fileInfo) Size() int64        { return f.info.Content.Size() }
-func (f fileInfo) ModTime() time.Time { return f.info.Modified }
-func (f fileInfo) IsDir() bool        { return f.info.IsDir }
-func (f fileInfo) Sys() any           { return f.info }
-
-func (f fileInfo) Mode() fs.FileMode {
-	if f.info.IsDir {
-		return fs.ModeDir
-	}
-	return 0
 }

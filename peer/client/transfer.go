@@ -63,12 +63,17 @@ func put(ctx context.Context, to transport.Endpoint, request api.CreateRequest, 
 	}
 	defer upload.Close()
 	if _, err := io.CopyBuffer(upload, body, make([]byte, copyBuffer)); err != nil {
-		if errs.KindOf(err) == errs.Unknown { // the peer commits nothing before it has the end
-			err = errs.Unavailable.New("%w", err)
-		}
-		return copies.Shortfall{}, err
+		return copies.Shortfall{}, beforeTheEnd(err)
 	}
 	return upload.Finish()
+}
+
+// beforeTheEnd settles the outcome of an upload that broke off: the peer commits nothing before it has the end.
+func beforeTheEnd(err error) error {
+	if errs.KindOf(err) == errs.Unknown {
+		return errs.Unavailable.New("%w", err)
+	}
+	return err
 }
 
 // PutBatch stores small files in one directory, within the limits in package files, for about the cost of one.
