@@ -1,8 +1,12 @@
-// Package benchmark measures whole commands on peer processes, beside other systems on the same input.
+// Package benchmark measures whole commands and the Go client on peer processes, some beside other systems on the same
+// input.
 //
 //	go test ./simulate/benchmark -run '^$' -bench WordCount -mib 1024
+//	go test ./simulate/benchmark -run '^$' -bench ManyFiles -files 1000000 -timeout 0
+//	go test ./simulate/benchmark -run '^$' -bench HugeFile -huge-mib 10240 -timeout 0
+//	go test ./simulate/benchmark -run '^$' -bench Transfer -mib 1024 -small-files 5000
 //
-// Only figures from one run can be compared.
+// Only figures from one run can be compared. Memory is read from /proc, so the benchmarks that report it need Linux.
 package benchmark
 
 import (

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/starling/starling/ring/ringtest"
 	"github.com/starling/starling/simulate/benchmark"
@@ -40,9 +39,7 @@ type contender struct {
 	seconds []float64
 }
 
-func (c *contender) median() float64 {
-	return slices.Sorted(slices.Values(c.seconds))[len(c.seconds)/2]
-}
+func (c *contender) median() float64 { return median(c.seconds) }
 
 // BenchmarkWordCount times whole commands, from start to exit, on input that is already stored. It reports the
 // median seconds of each, and their ratios to DuckDB's.
@@ -51,8 +48,7 @@ func BenchmarkWordCount(b *testing.B) {
 	if err != nil {
 		b.Skip("there is no duckdb on PATH to compare with")
 	}
-	binary := filepath.Join(b.TempDir(), "peer")
-	execute(b, "go", "build", "-o", binary, "github.com/starling/starling/cli/peer")
+	binary := rig.Build(b)
 	b.Chdir(b.TempDir())
 	text, err := os.Create("text")
 	ringtest.Must(b, err)
@@ -64,7 +60,7 @@ func BenchmarkWordCount(b *testing.B) {
 
 	contenders := []*contender{{
 		name: "duckdb",
-		run:  func(output string) { execute(b, duckDB, "-c", fmt.Sprintf(duckDBWordCount, output)) },
+		run:  func(output string) { rig.Execute(b, duckDB, "-c", fmt.Sprintf(duckDBWordCount, output)) },
 		read: func(output string) []byte { return readAll(b, output) },
 	}, {
 		name: "cluster",
@@ -95,9 +91,7 @@ func race(b *testing.B, contenders []*contender) {
 	var want []string
 	for i, c := range contenders {
 		output := fmt.Sprint(c.name, len(c.seconds))
-		start := time.Now()
-		c.run(output)
-		c.seconds = append(c.seconds, time.Since(start).Seconds())
+		c.seconds = append(c.seconds, seconds(func() { c.run(output) }))
 		got := slices.Sorted(strings.Lines(string(c.read(output))))
 		if i == 0 {
 			want = got
@@ -105,12 +99,6 @@ func race(b *testing.B, contenders []*contender) {
 		if len(got) == 0 || !slices.Equal(got, want) {
 			b.Fatalf("the %d counts of %s are not the %d of %s", len(got), c.name, len(want), contenders[0].name)
 		}
-	}
-}
-
-func execute(b *testing.B, program string, args ...string) {
-	if output, err := exec.CommandContext(b.Context(), program, args...).CombinedOutput(); err != nil {
-		b.Fatalf("%s: %v\n%s", program, err, output)
 	}
 }
 

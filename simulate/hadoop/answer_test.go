@@ -33,8 +33,18 @@ var masks = []mask{
 	masking(`(?m)^(Waiting for .* )\.+( done)$`, "$1...$2"),
 	// Addresses.
 	masking(`(localhost|127\.0\.0\.1):\d+`, "HOST"),
+	masking(`HOST \((localhost|127\.0\.0\.1)\)`, "HOST (HOST)"),
 	// Capacities, and the columns that are as wide as they are.
 	masking(`(?m)^Filesystem +Size +Used +Available +Use%\n(\S+)( +[\d.]+( [KMGTP])?){3} +\d+%$`, "Filesystem Size Used Available Use%\n$1 N N N N%"),
+	masking(`(?m)^([\w ]*(Capacity|Used|Remaining): )\d+ \(\d+(\.\d\d)? [KMGTP]?B\)$`, "${1}N (N B)"),
+	masking(`(?m)^([\w ]*(Used|Remaining)%: )\d+\.\d\d%$`, "${1}N%"),
+	// The names of blocks and of disks, and the blocks of earlier cases that have yet to be freed.
+	masking(`(BP-[^:]+:)?blk_[-\w]+`, "BLOCK"),
+	masking(`\[HOST,[-\w]+,DISK\]`, "[HOST,ID,DISK]"),
+	masking(`Num of Blocks: \d+`, "Num of Blocks: N"),
+	// What fsck and dfsadmin say of parts that only HDFS has.
+	masking(`(?m)^Connecting to namenode via .*\n| \(auth:SIMPLE\) from /127\.0\.0\.1`, ""),
+	masking(`(?m)^(\tPending deletion blocks|(Configured )?Cache [\w%]+|Xceivers|Last Block Report): .*\n`, ""),
 	// Help is each program's own.
 	masking(`(?ms)^(Usage: |See '[a-z ]+ --help').*`, "USAGE\n"),
 }

@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"syscall"
@@ -150,10 +149,4 @@ func readCase(t *testing.T, name string) []step {
 // environment is all that either system's tools are given, apart from the way to their cluster.
 func environment() []string {
 	return []string{"HADOOP_USER_NAME=" + superuser, "TZ=UTC", "LC_ALL=C.UTF-8"}
-}
-
-func execute(t *testing.T, program string, args ...string) {
-	if output, err := exec.CommandContext(t.Context(), program, args...).CombinedOutput(); err != nil {
-		t.Fatalf("%s: %v\n%s", program, err, output)
-	}
 }

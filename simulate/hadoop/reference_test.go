@@ -16,6 +16,7 @@ import (
 	"testing"
 
 	"github.com/starling/starling/ring/ringtest"
+	"github.com/starling/starling/simulate/rig"
 )
 
 // reference is testdata/Reference.java, running.
@@ -106,7 +107,7 @@ func cachePath(t *testing.T, kind, key string, sources ...string) string {
 func jars(t *testing.T) string {
 	dir := cachePath(t, "jars", "", "testdata/pom.xml")
 	if _, err := os.Stat(dir); err != nil {
-		execute(t, "mvn", "--quiet", "--batch-mode", "--file", "testdata/pom.xml",
+		rig.Execute(t, "mvn", "--quiet", "--batch-mode", "--file", "testdata/pom.xml",
 			"org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies", "-DoutputDirectory="+dir+".part")
 		ringtest.Must(t, os.Rename(dir+".part", dir))
 	}

@@ -3,7 +3,6 @@ package hadoop_test
 import (
 	"bytes"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -19,8 +18,7 @@ type starling struct {
 }
 
 func startStarling(t *testing.T, work string) *starling {
-	s := &starling{binary: filepath.Join(t.TempDir(), "peer"), work: work, tokens: map[string]string{}}
-	execute(t, "go", "build", "-o", s.binary, "github.com/starling/starling/cli/peer")
+	s := &starling{binary: rig.Build(t), work: work, tokens: map[string]string{}}
 	s.Cluster = rig.Start(t, s.binary, 3, "--memory", "256MiB", "--reserve", "64MiB")
 	return s
 }
