@@ -26,7 +26,7 @@ func (p *Peer) serveOperators() {
 		return none, p.Node.AcceptRecovery(ctx)
 	})
 	serveDownload(p, api.Fsck, func(s session, r api.FsckRequest, w io.Writer) error {
-		checker := fsck.Checker{Files: s.tree, Writes: p.Store.Writes, Repair: p.Store.Repair}
+		checker := fsck.Checker{Files: s.tree, Writes: p.Store.Writes, Repair: p.Store.Repair, Detail: r.Detail}
 		return checker.Check(s.ctx, r.Path, !r.Quick, func(progress fsck.Progress) error { return wire.Write(w, progress) })
 	})
 

@@ -96,6 +96,11 @@ func (v *View) Alive() []identity.PeerID {
 	return alive
 }
 
+// LiveMembers describes the peers that Alive names.
+func (v *View) LiveMembers() []Member {
+	return slices.DeleteFunc(slices.Clone(v.Members), func(m Member) bool { return v.Health(m.ID) != Alive })
+}
+
 // Leaving reports whether a peer is a member that is leaving.
 func (v *View) Leaving(id identity.PeerID) bool { return slices.Contains(v.leavers, id) }
 

@@ -124,6 +124,9 @@ func New(config Config) *Files {
 	return &Files{config, System, &fences{versions: make([]ledger.Version, config.Ledger.Shards())}}
 }
 
+// DefaultLayout is that of a file whose writer does not choose one.
+func (f *Files) DefaultLayout() block.Layout { return f.config.Layout }
+
 func (f *Files) now() int64 { return f.config.Clock().UnixMilli() }
 
 // describe gives the directories among some slots the times of their stamps.

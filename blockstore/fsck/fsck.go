@@ -41,18 +41,23 @@ type Finding struct {
 
 // Totals count what has been checked.
 type Totals struct {
+	Dirs   int   `json:"dirs"`
 	Files  int   `json:"files"`
 	Blocks int   `json:"blocks"`
 	Bytes  int64 `json:"bytes"`
-	// The rest count files.
+	// These three count files.
 	Missing         int `json:"missing"`
 	Damaged         int `json:"damaged"`
 	UnderReplicated int `json:"under_replicated"`
+
+	Census  Census  `json:"census"`
+	Setting Setting `json:"setting"`
 }
 
-// Progress is new findings, and the totals so far.
+// Progress is new findings and entries, and the totals so far.
 type Progress struct {
 	Findings []Finding
+	Entries  []Entry
 	Totals   Totals
 }
 
@@ -61,15 +66,23 @@ type Checker struct {
 	Files  *files.Files
 	Writes *writes.Writes
 	Repair *repair.Repairer
+	Detail Detail
 }
 
 // A batch ends at whichever of these comes first, so that progress is reported often.
 const (
-	batchBlocks = 1024
-	batchBytes  = 1 << 30
+	batchBlocks  = 1024
+	batchEntries = 1024
+	batchBytes   = 1 << 30
 	// secondLook is the wait before a block that looked short is counted again, in case it was being moved.
 	secondLook = 100 * time.Millisecond
 )
+
+// subject is a file or a directory, and what has been found of it so far.
+type subject struct {
+	entry   Entry
+	finding Finding
+}
 
 type run struct {
 	Checker
@@ -78,9 +91,9 @@ type run struct {
 	report func(Progress) error
 
 	blocks []block.Info
-	owners []*Finding // of each block's file
+	owners []*subject // of each block's file
 	bytes  int64
-	walked []*Finding // of the files whose last block is in the batch or before it
+	walked []*subject // those whose last block is in the batch or before it
 	totals Totals
 }
 
@@ -88,6 +101,8 @@ type run struct {
 // are taken at their word.
 func (c Checker) Check(ctx context.Context, root string, reread bool, report func(Progress) error) error {
 	r := &run{Checker: c, ctx: ctx, reread: reread, report: report}
+	live := c.Repair.Node.View().LiveMembers()
+	r.totals.Setting = Setting{Peers: len(live), Zones: countZones(live), Replication: c.Files.DefaultLayout().Replication}
 	info, err := c.Files.Stat(ctx, root)
 	if err == nil {
 		err = r.walk(path.Clean(root), info)
@@ -99,8 +114,8 @@ func (c Checker) Check(ctx context.Context, root string, reread bool, report fun
 }
 
 func (r *run) walk(name string, info files.Info) error {
-	if !info.IsDir {
-		return r.add(name, info.Content)
+	if err := r.add(name, info); err != nil || !info.IsDir {
+		return err
 	}
 	for child, err := range r.Files.List(r.ctx, name) {
 		if kind := errs.KindOf(err); kind == errs.NotFound || kind == errs.NotDirectory {
@@ -116,30 +131,48 @@ func (r *run) walk(name string, info files.Info) error {
 	return nil
 }
 
-func (r *run) add(name string, content block.Content) error {
-	finding := &Finding{Path: name}
-	for b := range content.Blocks {
+func (r *run) add(name string, info files.Info) error {
+	s := &subject{Entry{Path: name, IsDir: info.IsDir, Size: info.Content.Size(), Replication: info.Layout.Replication}, Finding{Path: name}}
+	for b := range info.Content.Blocks {
 		if len(r.blocks) == batchBlocks || r.bytes >= batchBytes {
 			if err := r.flush(); err != nil {
 				return err
 			}
 		}
-		r.blocks, r.owners, r.bytes = append(r.blocks, b), append(r.owners, finding), r.bytes+b.Size
+		r.blocks, r.owners, r.bytes = append(r.blocks, b), append(r.owners, s), r.bytes+b.Size
 	}
-	if r.totals.Files++; len(content) > 0 {
-		r.walked = append(r.walked, finding)
+	if info.IsDir {
+		r.totals.Dirs++
+	} else {
+		r.totals.Files++
+	}
+	if r.walked = append(r.walked, s); len(r.walked) == batchEntries {
+		return r.flush()
 	}
 	return nil
 }
 
 func (r *run) flush() error {
-	if err := r.judge(); err != nil {
+	judged, err := r.judge()
+	if err != nil {
 		return err
 	}
+	for i, b := range judged {
+		r.totals.Census.add(b, r.totals.Setting.Zones)
+		if b.Problem != "" {
+			r.owners[i].finding.note(b)
+		}
+		if entry := &r.owners[i].entry; r.Detail.lists(b.Problem) {
+			entry.Blocks = append(entry.Blocks, b)
+		}
+	}
 	r.totals.Blocks, r.totals.Bytes = r.totals.Blocks+len(r.blocks), r.totals.Bytes+r.bytes
-	var findings []Finding
-	for _, finding := range r.walked {
-		switch finding.Problem {
+	var progress Progress
+	for _, s := range r.walked {
+		if r.Detail.lists(s.finding.Problem) {
+			progress.Entries = append(progress.Entries, s.entry)
+		}
+		switch s.finding.Problem {
 		case Missing:
 			r.totals.Missing++
 		case Damaged:
@@ -149,21 +182,26 @@ func (r *run) flush() error {
 		default:
 			continue
 		}
-		findings = append(findings, *finding)
+		progress.Findings = append(progress.Findings, s.finding)
 	}
 	r.blocks, r.owners, r.bytes, r.walked = nil, nil, 0, nil
-	return r.report(Progress{findings, r.totals})
+	progress.Totals = r.totals
+	return r.report(progress)
 }
 
-func (r *run) judge() error {
+func (r *run) judge() ([]Block, error) {
 	counts, err := r.Repair.Count(r.ctx, r.blocks, r.reread)
+	judged := make([]Block, len(counts))
+	for i, count := range counts {
+		judged[i] = Block{Info: r.blocks[i], Count: count}
+	}
 	if err != nil || !slices.ContainsFunc(counts, repair.Count.Short) {
-		return err
+		return judged, err
 	}
 	routine.Wait(r.ctx, secondLook, nil)
 	again, err := r.Repair.Count(r.ctx, r.blocks, false)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	ids := make([]block.WriteID, len(r.blocks))
 	for i, b := range r.blocks {
@@ -173,24 +211,19 @@ func (r *run) judge() error {
 	for i := range needed {
 		// Damage is reported even if repair has been quick.
 		if needed[i] && counts[i].Short() && (again[i].Short() || counts[i].Damaged > 0) {
-			r.owners[i].note(counts[i])
+			judged[i].Problem = problemOf(counts[i])
 		}
 	}
-	return err
+	return judged, err
 }
 
-func (f *Finding) note(count repair.Count) {
-	if f.Blocks == 0 || count.Sound < f.Copies {
-		f.Copies, f.Wanted = count.Sound, count.Wanted
+func (f *Finding) note(b Block) {
+	if f.Blocks == 0 || b.Sound < f.Copies {
+		f.Copies, f.Wanted = b.Sound, b.Wanted
 	}
 	f.Blocks++
-	f.DamagedCopies += count.Damaged
-	switch {
-	case count.Sound+count.Damaged == 0:
-		f.Problem = Missing
-	case count.Sound == 0 && f.Problem != Missing:
-		f.Problem = Damaged
-	case f.Problem == "":
-		f.Problem = UnderReplicated
+	f.DamagedCopies += b.Damaged
+	if f.Problem != Missing && (f.Problem == "" || b.Problem != UnderReplicated) {
+		f.Problem = b.Problem
 	}
 }

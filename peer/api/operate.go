@@ -3,6 +3,7 @@ package api
 import (
 	"slices"
 
+	"github.com/starling/starling/blockstore/fsck"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
 	"github.com/starling/starling/ring/transport"
@@ -29,7 +30,8 @@ type LeaveRequest struct {
 type FsckRequest struct {
 	Path string
 	// Quick takes the peers' indexes at their word, and reads no block.
-	Quick bool
+	Quick  bool
+	Detail fsck.Detail
 }
 
 // RecoverRequest asks for a plan, or with Agreed for that plan to be carried out.
