@@ -3,6 +3,7 @@ package blockstore_test
 import (
 	"path"
 	"sync"
+	"syscall"
 
 	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/disk"
@@ -15,6 +16,7 @@ type faults struct {
 	writeError error            // of the write that takes a file past writeLimit
 	writeLimit int              // in bytes
 	openError  error            // of every Open
+	stuck      bool             // files cannot be removed
 	rotten     map[string]int64 // by block: the offset of a flipped byte, until the file is replaced
 
 	refused, rotRead, opened, placed int
@@ -60,6 +62,17 @@ func (d *faultyDisk) Rename(from, to string) (err error) {
 		err = d.Disk.Rename(from, to)
 		delete(f.rotten, path.Base(to))
 		f.placed++
+	})
+	return err
+}
+
+func (d *faultyDisk) Remove(name string) (err error) {
+	d.with(func(f *faults) {
+		if err = syscall.EIO; f.stuck {
+			f.refused++
+		} else {
+			err = d.Disk.Remove(name)
+		}
 	})
 	return err
 }

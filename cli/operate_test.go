@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -9,8 +10,10 @@ import (
 	"regexp"
 	"testing"
 
+	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/blockstore/shelf"
 	"github.com/starling/starling/peer/api"
+	"github.com/starling/starling/peer/client"
 	"github.com/starling/starling/ring/ringtest"
 	"github.com/starling/starling/simulate/process"
 	"github.com/starling/starling/simulate/rig"
@@ -222,4 +225,41 @@ func TestAddressesAreNotIdentities(t *testing.T) {
 		t.Fatalf("with an empty peer on an old address, the status is %+v", after)
 	}
 	check()
+}
+
+// Of four peers only three hold each shard, so the one survivor has no replica of about a quarter of them.
+func TestRecoverWithShardsLost(t *testing.T) {
+	t.Parallel()
+	const dirs = 40
+	peers, tree := startCluster(t, 4, "--shards", "48"), t.TempDir()
+	for i := range dirs {
+		dir := filepath.Join(tree, fmt.Sprint(i), "inner")
+		ringtest.Must(t, errors.Join(os.MkdirAll(dir, 0o700), os.WriteFile(filepath.Join(dir, "file"), []byte("kept\n"), 0o600)))
+	}
+	peers.Run("fs", "put", "--replication", "4", tree, "/tree")
+	peers.Settle()
+	for _, p := range peers.Peers[:3] {
+		p.Kill()
+	}
+	peers.Await(func(s api.Status) bool { return !s.Available })
+	says(t, peers, true, "have no replica left.*serves again, on 1 peer.*has lost what it held.*all healthy", "recover", "--yes")
+
+	var found []client.Match
+	ringtest.Must(t, peers.Client.Walk(t.Context(), client.Match{Path: "/", Info: files.Info{IsDir: true}}, func(m client.Match) error {
+		found = append(found, m)
+		return nil
+	}))
+	kept, adopted := 0, false
+	for _, m := range found {
+		if adopted = adopted || m.Path == files.LostAndFound; m.IsDir {
+			ringtest.Must(t, peers.Client.Mkdir(t.Context(), m.Path+"/new"))
+		} else if string(peers.Run("fs", "cat", m.Path)) == "kept\n" {
+			kept++
+		}
+	}
+	if !adopted || kept < dirs/4 {
+		t.Errorf("%d files are left, and %s exists: %v", kept, files.LostAndFound, adopted)
+	}
+	peers.Run("recover", "--accept")
+	peers.Await(func(s api.Status) bool { return s.Settled && s.Peers[0].Blocks == kept })
 }

@@ -139,7 +139,7 @@ func (n *Node) surveyReplicas(ctx context.Context, survivors []Member) ([][]cons
 // Recover commits this peer, and through it the other survivors, to a plan. Config.Fatal is then told ErrRestart.
 func (n *Node) Recover(plan RecoveryPlan) error {
 	if err := n.heed(&plan); !errors.Is(err, ErrRestart) {
-		return cmp.Or(err, error(errs.Conflict.New("another recovery has begun")))
+		return cmp.Or(err, errs.Conflict.New("another recovery has begun"))
 	}
 	return nil
 }

@@ -19,6 +19,7 @@ import (
 const (
 	// ChunkSize is the least that a ranged read fetches and verifies.
 	ChunkSize = 64 << 10
+	// SumSize is that of a checksum, and FrameSize that of a whole chunk with its own.
 	SumSize   = 8
 	FrameSize = ChunkSize + SumSize
 )

@@ -110,3 +110,23 @@ func TestGroupsFollowAChangingRing(t *testing.T) {
 		t.Errorf("there were %d joint changes, %d hand-overs and %d removals", joint, handOvers, removals)
 	}
 }
+
+func TestLeaverKeepsItsSeatUntilThereIsSomeoneToTakeIt(t *testing.T) {
+	ranked, m := []Candidate{{Peer: "a"}, {Peer: "b"}, {Peer: "c"}, {Peer: "spare"}}, newModel(t, "a")
+	restsWith := func(want ...identity.PeerID) {
+		t.Helper()
+		for m.step(ranked, func(replicaID) bool { return true }) {
+			continue
+		}
+		if !sameSet(m.roster.peersOf(m.roster.Voters), want) {
+			t.Fatalf("%+v gives %+v, not the voters %q", ranked, m.roster, want)
+		}
+	}
+	restsWith("a", "b", "c")
+	ranked[0].Leaving, ranked[3].Health = true, Silent
+	restsWith("a", "b", "c")
+	ranked[3].Health = Alive
+	restsWith("b", "c", "spare")
+	ranked[1].Leaving = true // now the ring itself is too small for three
+	restsWith("c")
+}

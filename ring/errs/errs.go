@@ -58,7 +58,7 @@ var standard = map[Kind]error{NotFound: fs.ErrNotExist, Exists: fs.ErrExist, Den
 func (k Kind) Error() string { return descriptions[k] }
 
 // Is makes a kind match its counterpart in io/fs.
-func (k Kind) Is(target error) bool { return target != nil && standard[k] == target } //nolint:errorlint // Is compares one link
+func (k Kind) Is(target error) bool { return target != nil && standard[k] == target }
 
 // New returns an error of this kind whose message is formatted as by fmt.Errorf. The kind replaces that of
 // any error that it wraps.
@@ -79,7 +79,7 @@ func (e *kinded) Error() string { return e.cause.Error() }
 // Is and As stand in for Unwrap, to hide the kind of the cause. Otherwise an Unknown that came of an Unavailable
 // would also say that nothing was done, and would stop saying so once it had crossed the wire.
 func (e *kinded) Is(target error) bool {
-	if _, isKind := target.(Kind); isKind || slices.Contains(slices.Collect(maps.Values(standard)), target) { //nolint:errorlint // Is compares one link
+	if _, isKind := target.(Kind); isKind || slices.Contains(slices.Collect(maps.Values(standard)), target) {
 		return errors.Is(e.kind, target)
 	}
 	return errors.Is(e.cause, target)

@@ -64,7 +64,7 @@ type Version uint64
 const (
 	// Absent is the version of a key that has no value.
 	Absent Version = 0
-	// Present, in a condition, stands for any version but Absent.
+	// Present stands, in a condition, for any version but Absent.
 	Present Version = math.MaxUint64
 )
 

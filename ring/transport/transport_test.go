@@ -212,7 +212,7 @@ func TestCutStreamIsNeverEOF(t *testing.T) {
 		})
 		upload, err := up.Open(t.Context(), to, None{})
 		must(t, err)
-		<-results
+		must(t, <-results)
 		must(t, upload.Close())
 		wantError(t, <-results, errs.Unknown, "lost the connection")
 

@@ -23,29 +23,37 @@ import (
 const (
 	// requestsPerArena includes those that fail.
 	requestsPerArena = 48
-	treeFiles        = 3
-	checkTimeout     = time.Minute
+	// maxInDoubt bounds the requests that are under way and the changes whose outcome is unknown, and so
+	// the time to check them.
+	maxInDoubt   = 10
+	treeFiles    = 3
+	checkTimeout = time.Minute
 )
 
 type arena struct {
 	root string
 	// metered puts a quota on the first directory, so that renames cross into and out of one.
-	metered bool
-	made    atomic.Bool
+	metered  bool
+	requests int // guarded by the workload's lock
+	inDoubt  atomic.Int64
+	made     atomic.Bool
 
 	mu      sync.Mutex
 	history []porcupine.Operation
 }
 
-// nextArena also returns a number that is used once in that arena, from 2 up.
+// nextArena also returns a number that is used once in that arena, from 2 up. The caller's request counts as in doubt.
 func (w *Workload) nextArena() (*arena, int) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.requests%requestsPerArena == 0 {
-		w.arenas = append(w.arenas, &arena{root: fmt.Sprint("/arenas/", len(w.arenas)), metered: len(w.arenas)%2 == 1})
+	count := len(w.arenas)
+	if count == 0 || w.arenas[count-1].requests == requestsPerArena || w.arenas[count-1].inDoubt.Load() >= maxInDoubt {
+		w.arenas = append(w.arenas, &arena{root: fmt.Sprint("/arenas/", count), metered: count%2 == 1})
 	}
-	w.requests++
-	return w.arenas[len(w.arenas)-1], 2 + w.requests%requestsPerArena
+	a := w.arenas[len(w.arenas)-1]
+	a.requests++
+	a.inDoubt.Add(1)
+	return a, 1 + a.requests
 }
 
 func (a *arena) path(s slot) string { return path.Join(a.root, s.String()) }
@@ -98,6 +106,12 @@ func (v visit) contend() (string, error) {
 	a, unique := v.nextArena()
 	r := v.pickRequest(unique)
 	what := fmt.Sprint(a.root, ": ", r)
+	doubtful := false
+	defer func() {
+		if !doubtful {
+			a.inDoubt.Add(-1)
+		}
+	}()
 	err := a.make(v)
 	if err == nil && r.verb == verbCreate && r.value.isTree() {
 		err = a.buildTree(v, r.value)
@@ -105,7 +119,9 @@ func (v visit) contend() (string, error) {
 	if err != nil {
 		return what, errs.Unavailable.New("%w", err)
 	}
-	return what, a.record(v, r, func() ([]sight, error) { return a.perform(v, r) })
+	err = a.record(v, r, func() ([]sight, error) { return a.perform(v, r) })
+	doubtful = outcomeOf(err) == report.Unknown && !r.verb.in(verbRead, verbList)
+	return what, err
 }
 
 func (a *arena) treePath(tree value) string { return fmt.Sprint(a.root, "/aside", tree.tree) }

@@ -64,7 +64,8 @@ func (v visit) revisit() (string, error) {
 	v.kept[i], v.kept = v.kept[count-1], v.kept[:count-1]
 	v.mu.Unlock()
 
-	what, err := "read "+k.name, error(nil)
+	what := "read " + k.name
+	var err error
 	if v.random.IntN(3) > 0 && count < maxKeepsakes {
 		err = v.checkKeepsake(k, v.verifyKept)
 	} else {

@@ -14,6 +14,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/peer/client"
@@ -30,6 +32,10 @@ const (
 	// thinkTime is the longest pause between a client's operations. It leaves the cores to the peers' timers.
 	thinkTime = 120 * time.Millisecond
 	jobPause  = 400 * time.Millisecond
+	// A client leaves an operation running after impatience and starts another, up to maxUnderWay. Otherwise a fault
+	// would soon have every client waiting, just when stale answers are likeliest.
+	impatience  = 250 * time.Millisecond
+	maxUnderWay = 5
 	// operationTimeout outlasts an election, and then frees the client to try another peer.
 	operationTimeout = 2500 * time.Millisecond
 	// finalTimeout is for one try at a step of the last checks.
@@ -44,7 +50,6 @@ type Workload struct {
 	expected map[string][]string // by the name of the job
 
 	mu        sync.Mutex
-	requests  int
 	arenas    []*arena
 	keepsakes []*keepsake
 	kept      []*keepsake // those that exist and are not in use
@@ -96,25 +101,40 @@ func (w *Workload) Run(ctx context.Context) {
 }
 
 func (w *Workload) useFiles(ctx context.Context, random *rand.Rand) {
-	operations := []func(visit) (string, error){visit.keep, visit.keep, visit.keep, visit.revisit, visit.revisit, visit.revisit, visit.peek, visit.cross, visit.cross, visit.crowd}
+	var underWay errgroup.Group
+	underWay.SetLimit(maxUnderWay)
 	for routine.Wait(ctx, time.Duration(random.Int64N(int64(thinkTime))), nil) {
-		running := w.world.Running()
-		if len(running) == 0 {
-			continue
-		}
-		operate := visit.contend
-		if choice := random.IntN(2 * len(operations)); choice < len(operations) {
-			operate = operations[choice]
-		}
-		span := report.Span{Peer: running[random.IntN(len(running))], Start: w.recorder.Now()}
-		limited, cancel := context.WithTimeout(context.WithoutCancel(ctx), operationTimeout)
-		what, err := operate(visit{w, w.world.Client(span.Peer), limited, span.Peer, random})
-		cancel()
-		if span.What, span.End, span.Outcome = what, w.recorder.Now(), outcomeOf(err); err != nil {
-			span.Detail = err.Error()
-		}
-		w.recorder.Edit(func(r *report.Report) { r.Operations = append(r.Operations, span) })
+		own, done := rand.New(rand.NewPCG(random.Uint64(), 0)), make(chan struct{})
+		underWay.TryGo(func() error {
+			defer close(done)
+			w.operate(context.WithoutCancel(ctx), own)
+			return nil
+		})
+		routine.Wait(ctx, impatience, done)
 	}
+	_ = underWay.Wait() // none fails
+}
+
+func (w *Workload) operate(ctx context.Context, random *rand.Rand) {
+	running := w.world.Running()
+	if len(running) == 0 {
+		return
+	}
+	others := []func(visit) (string, error){
+		visit.keep, visit.keep, visit.keep, visit.revisit, visit.revisit, visit.revisit, visit.peek, visit.cross, visit.cross, visit.crowd,
+	}
+	operation := visit.contend
+	if choice := random.IntN(5 * len(others) / 2); choice < len(others) {
+		operation = others[choice]
+	}
+	span := report.Span{Peer: running[random.IntN(len(running))], Start: w.recorder.Now()}
+	ctx, cancel := context.WithTimeout(ctx, operationTimeout)
+	defer cancel()
+	what, err := operation(visit{w, w.world.Client(span.Peer), ctx, span.Peer, random})
+	if span.What, span.End, span.Outcome = what, w.recorder.Now(), outcomeOf(err); err != nil {
+		span.Detail = err.Error()
+	}
+	w.recorder.Edit(func(r *report.Report) { r.Operations = append(r.Operations, span) })
 }
 
 func outcomeOf(err error) report.Outcome {
@@ -201,10 +221,10 @@ func (w *Workload) Check(ctx context.Context) {
 			w.recorder.Ran(names...)
 		}
 	}
+	run(w.finishJobs, report.Jobs)
 	run(w.checkKeepsakes, report.Files, report.Deletes)
 	run(w.checkHistory, report.History)
 	run(w.checkMeters, report.Quotas)
-	run(w.finishJobs, report.Jobs)
 }
 
 // Blocks lists the blocks of every file in the cluster.
