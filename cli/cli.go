@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -29,6 +28,11 @@ const (
 // errReported is the failure of a command that has already said what went wrong.
 var errReported = errors.New("failed")
 
+// exitCode is errReported for a command that has exit codes of its own.
+type exitCode int
+
+func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
+
 // usageError is a command line that cannot be understood.
 type usageError struct{ error }
 
@@ -39,19 +43,22 @@ func Main() int {
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 
 	root := newRoot()
-	root.SetArgs(withoutHadoopDash(respell(os.Args)))
+	root.SetArgs(respell(os.Args))
 	// Cobra reports bad flags and arguments before it runs any hook.
 	understood := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { understood = true }
 	command, err := root.ExecuteContextC(ctx)
 
 	_, misused := errors.AsType[usageError](err)
+	code, coded := errors.AsType[exitCode](err)
 	switch {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
 		fmt.Fprintf(os.Stderr, "%s: interrupted\n", command.CommandPath())
 		return exitInterrupted
+	case coded:
+		return int(code)
 	case !errors.Is(err, errReported):
 		complain(command, err)
 	}
@@ -88,22 +95,6 @@ func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 	}
 	parent.AddCommand(commands...)
 	return parent
-}
-
-// withoutHadoopDash turns "fs -put" into "fs put".
-func withoutHadoopDash(args []string) []string {
-	at := slices.Index(args, "fs")
-	if at < 0 {
-		return args
-	}
-	commands := fsCommand().Commands()
-	for i := at + 1; i < len(args); i++ {
-		name := strings.TrimPrefix(args[i], "-")
-		if slices.ContainsFunc(commands, func(c *cobra.Command) bool { return c.Name() == name }) {
-			return slices.Replace(slices.Clone(args), i, i+1, name)
-		}
-	}
-	return args
 }
 
 // connected gives a command the client's flags, and makes run its action.

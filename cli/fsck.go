@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/starling/starling/blockstore/fsck"
+	"github.com/starling/starling/cli/shell"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
 )
@@ -22,7 +23,9 @@ copies. A damaged copy that has a sound twin is then replaced. The exit code is 
 	asJSON := addJSONFlag(command)
 	return connected(command, func(command *cobra.Command, cluster *client.Client, args []string) (err error) {
 		if len(args) == 1 {
-			request.Path = clusterPath(args[0])
+			if request.Path, err = shell.ClusterPath(command.Context(), cluster, args[0]); err != nil {
+				return err
+			}
 		}
 		result := struct {
 			fsck.Totals

@@ -8,6 +8,7 @@ import (
 	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/jobs/cluster"
 	"github.com/starling/starling/jobs/task"
 	"github.com/starling/starling/peer/client"
@@ -76,7 +77,7 @@ func reportEnd(command *cobra.Command, job cluster.Job, asJSON bool) error {
 	if job.State != cluster.Succeeded {
 		return errors.New("job " + string(job.ID) + " failed: " + job.Error)
 	}
-	warnOfShortfall(command, job.Shortfall)
+	terminal.WarnOfShortfall(command.ErrOrStderr(), job.Shortfall)
 	fmt.Fprintf(command.ErrOrStderr(), "%s read %s and wrote %s to %s in %s\n", job.Name, size(job.Counters.InputBytes),
 		plural(int(job.Counters.OutputRecords), "line"), printable(job.Output), elapsed(job))
 	return nil

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/starling/starling/cli/shell"
 	"github.com/starling/starling/jobs"
 	"github.com/starling/starling/jobs/builtin"
 	"github.com/starling/starling/jobs/cluster"
@@ -85,10 +86,21 @@ func describeJobs(registry jobs.Registry) string {
 	return text.String()
 }
 
+func resolvePaths(spec *jobs.Spec, resolve func(string) (string, error)) (err error) {
+	spec.Output, err = resolve(spec.Output)
+	for i := 0; i < len(spec.Inputs) && err == nil; i++ {
+		spec.Inputs[i], err = resolve(spec.Inputs[i])
+	}
+	return err
+}
+
 func runLocally(command *cobra.Command, registry jobs.Registry, spec jobs.Spec, settings config.Settings, asJSON bool) error {
+	err := resolvePaths(&spec, shell.LocalPath)
+	if err != nil {
+		return err
+	}
 	job := cluster.Job{ID: "local", State: cluster.Succeeded, Name: spec.Name, Inputs: spec.Inputs, Output: spec.Output, Submitted: time.Now()}
 	progress := newJobProgress()
-	var err error
 	job.Status, err = local.Run(command.Context(), registry, spec, local.Options{Cores: settings.Cores, Memory: settings.Memory, Progress: progress.show})
 	progress.clear()
 	job.Finished = time.Now()
@@ -108,9 +120,9 @@ func runOnCluster(command *cobra.Command, spec jobs.Spec, settings config.Settin
 		return err
 	}
 	defer peers.Close()
-	spec.Output = clusterPath(spec.Output)
-	for i, input := range spec.Inputs {
-		spec.Inputs[i] = clusterPath(input)
+	err = resolvePaths(&spec, func(typed string) (string, error) { return shell.ClusterPath(command.Context(), peers, typed) })
+	if err != nil {
+		return err
 	}
 	id, err := peers.Submit(command.Context(), spec)
 	switch {

@@ -30,6 +30,7 @@ func TestScripts(t *testing.T) {
 			env.Setenv("HADOOP_USER_NAME", strings.TrimPrefix(filepath.Base(env.WorkDir), "script-"))
 			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
 			env.Setenv("PEER_HTTP", "127.0.0.1:0")
+			env.Setenv("TZ", "UTC")
 			env.Setenv("PEER_RESERVE", "64MiB")
 			env.Values[testKey{}] = env.T()
 			// A peer that a script starts stays on loopback. On $UNUSED nothing listens.
@@ -42,7 +43,7 @@ func TestScripts(t *testing.T) {
 			}
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fails": fails, "write": write, "capture": capture, "ready": ready},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fails": fails, "write": write, "capture": capture, "ready": ready, "shows": shows},
 	})
 }
 
@@ -54,10 +55,12 @@ func fails(ts *testscript.TestScript, _ bool, args []string) {
 	if !failed || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("want the exit code %s, got %v", args[0], exit)
 	}
-	want := `\Apeer[a-z ]*: (` + args[1] + `)\n`
-	if args[0] == "2" {
-		want += `See 'peer[a-z ]* --help'\.\n`
+	speaker := `peer[a-z ]*`
+	if args[2] == "fs" { // which speaks as Hadoop does
+		speaker = `-?` + strings.TrimPrefix(args[3], "-")
 	}
+	advice := map[string]string{"2": `See 'peer[a-z ]* --help'\.\n`, "255": `Usage: peer fs (?s:.*)`}
+	want := `\A` + speaker + `: (` + args[1] + `)\n` + advice[args[0]]
 	if !regexp.MustCompile(want + `\z`).MatchString(ts.ReadFile("stderr")) {
 		ts.Fatalf("standard error is not just %s", want)
 	}
@@ -78,6 +81,17 @@ func write(ts *testscript.TestScript, _ bool, args []string) {
 // "capture VARIABLE FILE" sets a variable to the one line of a file, or of stdout.
 func capture(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Setenv(args[0], strings.TrimSpace(ts.ReadFile(args[1])))
+}
+
+// "shows FILE TEXT" waits until a file that a background command is writing holds just the text, given with Go's escapes.
+func shows(ts *testscript.TestScript, _ bool, args []string) {
+	ringtest.Eventually(ts.Value(testKey{}).(testing.TB), func() error {
+		got, err := os.ReadFile(ts.MkAbs(args[0]))
+		if err == nil && strconv.Quote(string(got)) != `"`+args[1]+`"` {
+			err = errors.New(args[0] + " holds " + strconv.Quote(string(got)))
+		}
+		return err
+	})
 }
 
 // "ready DIR" waits until a peer serves from a data directory.

@@ -2,8 +2,7 @@ package client
 
 import (
 	"context"
-	"errors"
-	"io/fs"
+	"iter"
 	"path"
 	"slices"
 	"strings"
@@ -20,71 +19,116 @@ type Match struct {
 	files.Info
 }
 
-// Glob returns what a pattern matches, in order, and fails with errs.NotFound if that is nothing. A name that
-// exists is never read as a pattern, and "dir/**" does not match dir.
+// Lister is as much of a file system as a pattern needs. A Client is one.
+type Lister interface {
+	Stat(ctx context.Context, path string) (files.Info, error)
+	List(ctx context.Context, dir string) iter.Seq2[files.Info, error]
+}
+
+// IsPattern reports whether a path holds a character that is special in a pattern.
+func IsPattern(path string) bool { return strings.ContainsAny(path, `*?[{\`) }
+
+// Glob is the function of that name, on the cluster's files.
 func (c *Client) Glob(ctx context.Context, pattern string) ([]Match, error) {
+	return Glob(ctx, c, pattern)
+}
+
+// Glob returns what an absolute pattern matches, in order, and fails with errs.NotFound if that is nothing. The
+// patterns are Hadoop's: *, ?, [a-z], [^a], {a,b} and \, where no wildcard matches a slash. A name that exists is
+// never read as a pattern.
+func Glob(ctx context.Context, tree Lister, pattern string) ([]Match, error) {
 	pattern = path.Clean(pattern)
-	info, err := c.Stat(ctx, pattern)
+	info, err := tree.Stat(ctx, pattern)
 	if err == nil {
 		return []Match{{pattern, info}}, nil
 	}
-	if errs.KindOf(err) != errs.NotFound || !strings.ContainsAny(pattern, `*?[{\`) {
+	if !IsPattern(pattern) || !absent(err) {
 		return nil, err
 	}
-	// The pattern starts below the deepest directory that exists, whose own name may look like one.
-	base, rest := pattern, ""
-	for errs.KindOf(err) == errs.NotFound && base != "/" {
-		base, rest = path.Dir(base), path.Join(path.Base(base), rest)
-		_, err = c.Stat(ctx, base)
-	}
-	if path.Base(rest) == "**" {
-		rest += "/*"
-	}
-	var matches []Match
-	if err == nil && doublestar.ValidatePattern(rest) {
-		err = doublestar.GlobWalk(tree{ctx, c, base}, rest, func(name string, found fs.DirEntry) error {
-			described, err := found.Info()
-			if err == nil {
-				matches = append(matches, Match{path.Join(base, name), described.Sys().(files.Info)})
-			}
-			return err
-		}, doublestar.WithFailOnIOErrors())
-	}
-	if err == nil && len(matches) == 0 {
-		err = errs.NotFound.At(pattern)
-	}
-	slices.SortFunc(matches, func(a, b Match) int { return strings.Compare(a.Path, b.Path) })
-	return matches, err
-}
-
-// tree is as much of an fs.FS as globbing needs.
-type tree struct {
-	ctx    context.Context
-	client *Client
-	root   string
-}
-
-func (tree) Open(string) (fs.File, error) { return nil, errors.ErrUnsupported }
-
-func (t tree) Stat(name string) (fs.FileInfo, error) {
-	info, err := t.client.Stat(t.ctx, path.Join(t.root, name))
-	return fileInfo{info}, missingIfFile(err)
-}
-
-func (t tree) ReadDir(name string) (entries []fs.DirEntry, err error) {
-	for info, err := range t.client.List(t.ctx, path.Join(t.root, name)) {
-		if err != nil {
-			return nil, missingIfFile(err)
+	g := globber{ctx: ctx, tree: tree}
+	for _, choice := range spreadBraces(pattern) {
+		if err := g.descend("/", strings.Split(path.Clean(choice), "/")[1:]); err != nil {
+			return nil, err
 		}
-		entries = append(entries, fs.FileInfoToDirEntry(fileInfo{info}))
 	}
-	return entries, nil
+	if len(g.matches) == 0 {
+		return nil, errs.NotFound.At(pattern)
+	}
+	slices.SortFunc(g.matches, func(a, b Match) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(g.matches, func(a, b Match) bool { return a.Path == b.Path }), nil
 }
 
-// missingIfFile lets a pattern pass over a file where it wants a directory.
-func missingIfFile(err error) error {
-	if errs.KindOf(err) == errs.NotDirectory {
-		return fs.ErrNotExist
+// absent includes errs.Invalid, since a pattern may be longer than any name.
+func absent(err error) bool {
+	kind := errs.KindOf(err)
+	return kind == errs.NotFound || kind == errs.NotDirectory || kind == errs.Invalid
+}
+
+type globber struct {
+	ctx     context.Context
+	tree    Lister
+	matches []Match
+}
+
+func (g *globber) descend(dir string, elements []string) error {
+	found := func(name string, info files.Info) error {
+		if len(elements) == 1 {
+			g.matches = append(g.matches, Match{path.Join(dir, name), info})
+		} else if info.IsDir {
+			return g.descend(path.Join(dir, name), elements[1:])
+		}
+		return nil
 	}
-	return err
+	switch info, err := g.tree.Stat(g.ctx, path.Join(dir, elements[0])); {
+	case err == nil:
+		return found(elements[0], info)
+	case !absent(err):
+		return err
+	case !IsPattern(elements[0]):
+		return nil
+	}
+	for info, err := range g.tree.List(g.ctx, dir) {
+		if err == nil && MatchName(elements[0], info.Name) {
+			err = found(info.Name, info)
+		}
+		if err != nil && !absent(err) { // a directory may go while it is searched
+			return err
+		}
+	}
+	return nil
+}
+
+// MatchName reports whether a pattern matches one name. A malformed pattern matches none.
+func MatchName(pattern, name string) bool {
+	matched, _ := doublestar.Match(pattern, name)
+	return matched
+}
+
+// spreadBraces turns "{a/b,c}/d" into "a/b/d" and "c/d", so that each slash divides the whole pattern. It leaves
+// the braces that hold no slash.
+func spreadBraces(pattern string) []string {
+	var cuts []int // the outermost opening brace, and its commas
+	depth := 0
+	for i := 0; i < len(pattern); i++ {
+		switch c := pattern[i]; {
+		case c == '\\':
+			i++
+		case c == '{' && depth == 0:
+			cuts, depth = []int{i}, 1
+		case c == '{':
+			depth++
+		case c == ',' && depth == 1:
+			cuts = append(cuts, i)
+		case c == '}' && depth > 0:
+			if depth--; depth > 0 || !strings.Contains(pattern[cuts[0]:i], "/") {
+				continue
+			}
+			var spread []string
+			for n, end := range append(slices.Clone(cuts[1:]), i) {
+				spread = append(spread, spreadBraces(pattern[:cuts[0]]+pattern[cuts[n]+1:end]+pattern[i+1:])...)
+			}
+			return spread
+		}
+	}
+	return []string{pattern}
 }

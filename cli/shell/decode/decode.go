@@ -1,0 +1,71 @@
+// Package decode turns the files that Hadoop's jobs write into text: archives in its codecs, and SequenceFiles.
+package decode
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+
+	"github.com/starling/starling/ring/errs"
+)
+
+// Text writes a file as text. It knows gzip and SequenceFiles by their first bytes, and other archives by the
+// extensions of their names. Anything else passes unchanged.
+func Text(w io.Writer, content io.Reader, name string) error {
+	buffered := bufio.NewReaderSize(content, bufferSize)
+	magic, err := buffered.Peek(len(avroMagic))
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	open := codecFor(func(c codec) bool { return c.extension == path.Ext(name) })
+	switch {
+	case bytes.HasPrefix(magic, []byte(gzipMagic)):
+		open = openGzip
+	case len(magic) == len(avroMagic) && string(magic[:3]) == sequenceMagic && magic[3] <= sequenceVersion:
+		return sequenceText(w, buffered)
+	case string(magic) == avroMagic:
+		return errors.New("an Avro file cannot be shown as text")
+	case open == nil || len(magic) == 0:
+		_, err := buffered.WriteTo(w)
+		return err
+	}
+	return decompress(w, buffered, open)
+}
+
+const (
+	bufferSize = 256 << 10
+	gzipMagic  = "\x1f\x8b"
+	avroMagic  = "Obj\x01"
+	// maxPiece bounds what is held at once, whatever length a damaged file claims.
+	maxPiece = 64 << 20
+)
+
+func decompress(w io.Writer, compressed io.Reader, open opener) error {
+	plain, err := open(compressed)
+	if err != nil {
+		return errs.NoEOF(err)
+	}
+	defer plain.Close()
+	_, err = io.Copy(w, plain)
+	return err
+}
+
+// readPiece reads a run of bytes whose length came from the file.
+func readPiece(r io.Reader, length int64) ([]byte, error) {
+	if length < 0 || length > maxPiece {
+		return nil, fmt.Errorf("a piece of %d bytes is damaged, or over the limit of %d MiB", length, maxPiece>>20)
+	}
+	piece := make([]byte, length)
+	_, err := io.ReadFull(r, piece)
+	return piece, errs.NoEOF(err)
+}
+
+func readInt(r io.Reader) (int64, error) {
+	var n int32
+	err := binary.Read(r, binary.BigEndian, &n)
+	return int64(n), err
+}
