@@ -40,8 +40,19 @@ func CheckPrincipal(name string) error {
 	return nil
 }
 
+// Times are sent with years of four digits. A day is left at each end, so that they have those in every zone.
+var (
+	earliest = time.Date(0, time.January, 2, 0, 0, 0, 0, time.UTC)
+	latest   = time.Date(9999, time.December, 31, 0, 0, 0, 0, time.UTC)
+)
+
 // set returns an inode with the attributes changed, if the user may change them.
 func (u User) set(name string, n inode, a Attributes) (inode, error) {
+	for _, t := range []time.Time{a.Modified, a.Accessed} {
+		if t.Before(earliest) || t.After(latest) {
+			return n, errs.Invalid.New("%s: a time must be from %s to %s in UTC, not %s", name, earliest.Format(time.DateOnly), latest.Format(time.DateOnly), t.UTC().Format(time.DateTime))
+		}
+	}
 	owner, group := cmp.Or(a.Owner, n.Owner), cmp.Or(a.Group, n.Group)
 	var err error
 	switch {
