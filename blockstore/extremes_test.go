@@ -1,6 +1,7 @@
 package blockstore_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -24,4 +25,26 @@ func TestEveryTimeThatIsAcceptedCanBeSent(t *testing.T) {
 		wantKind(t, refusal, errs.Invalid)
 	}
 	must(t, p.Files.SetAttributes(ctx, "/f", files.Attributes{Modified: time.Unix(-1, 0), Accessed: late.AddDate(0, 0, -3)}))
+}
+
+// fullBatch has as many files as a batch can, with the longest names.
+func fullBatch(data []byte) (batch []files.SmallFile) {
+	for i := range files.MaxBatchFiles {
+		batch = append(batch, files.SmallFile{Name: longName(i), Data: data})
+	}
+	return batch
+}
+
+func TestTheLargestBatchCanOverwrite(t *testing.T) {
+	t.Parallel()
+	p, long := startCluster(t, 1, time.Hour).live()[0], strings.Repeat("u", 64)
+	must(t, p.Files.Mkdir(t.Context(), "/d", false))
+	must(t, p.Files.SetQuota(t.Context(), "/d", quota(1+files.MaxBatchFiles, files.NoQuota)))
+	options := files.Options{Overwrite: true, Attributes: files.Attributes{Owner: long, Group: long}}
+	p.putBatch(t, "/d", fullBatch(noise(1)), options)
+	p.putBatch(t, "/d", fullBatch(noise(2)), options)
+	if total := p.summary(t, "/d"); total.Files != files.MaxBatchFiles || total.Bytes != 2*total.Files {
+		t.Errorf("the directory has %+v", total)
+	}
+	p.wantExactMeter(t, "/d")
 }

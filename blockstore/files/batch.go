@@ -2,12 +2,15 @@ package files
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/copies"
 	"github.com/starling/starling/blockstore/shelf"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/ledger"
+	"github.com/starling/starling/ring/wire"
 )
 
 // SmallFile is a whole file of up to MaxSmallFile bytes.
@@ -18,7 +21,7 @@ type SmallFile struct {
 	Attributes Attributes `cbor:",omitzero"`
 }
 
-// Limits of CreateBatch. The count keeps a batch of the longest names within one ledger transaction.
+// Limits of CreateBatch. The count keeps a batch of new files with the longest names within one ledger transaction.
 const (
 	MaxSmallFile  = block.ChunkSize
 	MaxBatchFiles = shelf.MaxBatchBlocks
@@ -26,7 +29,7 @@ const (
 )
 
 // CreateBatch makes small files in one directory for about the cost of one. It returns, for each, nil or the reason
-// that it was left out. If it fails as a whole, with any error but errs.Unknown, it has made none.
+// that it was left out, or errs.Unknown. If it fails as a whole, with any error but errs.Unknown, it has made none.
 func (f *Files) CreateBatch(ctx context.Context, dir string, batch []SmallFile, options Options) ([]error, copies.Shortfall, error) {
 	names, total, largest := make([]string, len(batch)), 0, 0
 	for i, file := range batch {
@@ -80,15 +83,39 @@ func (f *Files) storeBatch(ctx context.Context, t target, dir DirID, batch []Sma
 	if err != nil {
 		return nil, shortfall, err
 	}
-	found, err := f.commitBatch(ctx, t, batch, contents, ids)
+	found, err := f.commitBatch(ctx, t, batch, contents)
 	return found, shortfall, err
 }
 
-// commitBatch links files whose blocks are stored, all at once.
-func (f *Files) commitBatch(ctx context.Context, t target, batch []SmallFile, contents []block.Content, ids []block.WriteID) (found []vacancy, err error) {
+// maxBatchTxn leaves room for the meters above the directory.
+const maxBatchTxn = ledger.MaxTxnBytes * 7 / 8
+
+var errTooLarge = errors.New("the files do not fit in one transaction")
+
+// commitBatch links files whose blocks are stored. That takes several transactions if what they replace is in many pieces.
+func (f *Files) commitBatch(ctx context.Context, t target, batch []SmallFile, contents []block.Content) ([]vacancy, error) {
+	found, err := f.commitAtOnce(ctx, t, batch, contents)
+	if !errors.Is(err, errTooLarge) {
+		return found, err
+	}
+	half := len(batch) / 2
+	if found, err = f.commitBatch(ctx, t, batch[:half], contents[:half]); err != nil {
+		return nil, err
+	}
+	rest, err := f.commitBatch(ctx, t, batch[half:], contents[half:])
+	if err != nil { // the batch has not failed as a whole
+		rest = slices.Repeat([]vacancy{{refusal: err}}, len(batch)-half)
+	}
+	return append(found, rest...), nil
+}
+
+func (f *Files) commitAtOnce(ctx context.Context, t target, batch []SmallFile, contents []block.Content) (found []vacancy, err error) {
 	names := make([]string, len(batch))
+	var ids []block.WriteID
 	for i, file := range batch {
-		names[i] = file.Name
+		if names[i] = file.Name; contents[i] != nil {
+			ids = append(ids, contents[i][0].Write)
+		}
 	}
 	err = f.update(ctx, func(e *edit) (err error) {
 		if found != nil { // a retry
@@ -104,6 +131,9 @@ func (f *Files) commitBatch(ctx context.Context, t target, batch []SmallFile, co
 				options.Attributes = batch[i].Attributes
 			}
 			err = e.create(dir, &found[i], options, contents[i])
+		}
+		if err == nil && len(batch) > 1 && len(wire.Encode(e.Txn)) > maxBatchTxn {
+			return errTooLarge
 		}
 		return err
 	})
