@@ -1,12 +1,16 @@
 package blockstore_test
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/ringtest"
 	"github.com/starling/starling/ring/wire"
 )
 
@@ -47,4 +51,34 @@ func TestTheLargestBatchCanOverwrite(t *testing.T) {
 		t.Errorf("the directory has %+v", total)
 	}
 	p.wantExactMeter(t, "/d")
+}
+
+func TestPinnedFilesOfManyPiecesDoNotStopTheSweep(t *testing.T) {
+	t.Parallel()
+	p, ctx := startCluster(t, 1, time.Hour).live()[0], t.Context()
+	must(t, p.Files.Mkdir(ctx, "/d", false))
+	var pinned []block.WriteID
+	for file := range 40 {
+		var pieces []files.SmallFile
+		var names []string
+		for i := range files.MaxBatchFiles {
+			pieces = append(pieces, files.SmallFile{Name: fmt.Sprint(file, "-", i), Data: noise(1)})
+			names = append(names, "/d/"+pieces[i].Name)
+		}
+		p.putBatch(t, "/d", pieces, files.Options{})
+		must(t, p.Files.Concat(ctx, names[0], names[1:]))
+		pinned = append(pinned, p.content(t, names[0])[0].Write)
+	}
+	for _, txn := range p.Writes.Pin(0, "job", pinned) {
+		must(t, p.node.Ledger.Commit(ctx, txn))
+	}
+	loose := p.put(t, "/d/loose", noise(1), files.Options{})[0].Write
+	must(t, p.Files.Remove(ctx, "/d", true))
+	ringtest.Eventually(t, func() error {
+		needed, err := p.Writes.Needed(ctx, append(pinned, loose))
+		if err == nil && slices.Index(needed, false) != len(pinned) {
+			err = fmt.Errorf("only the last write should be released, and those needed are %v", needed)
+		}
+		return err
+	})
 }

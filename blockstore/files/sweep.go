@@ -178,8 +178,9 @@ func (s *sweeper) trim(ctx context.Context, key ledger.Key, g garbage) error {
 func (s *sweeper) free(ctx context.Context, batch []doomed) error {
 	var txn ledger.Txn
 	var released []block.WriteID
+	pieces := 0 // released or queued again
 	for i, d := range batch {
-		if len(released) > MaxExtents { // the rest may not fit in the same transaction
+		if pieces > MaxExtents { // the rest may not fit in the same transaction
 			if err := s.free(ctx, batch[i:]); err != nil {
 				return err
 			}
@@ -196,6 +197,7 @@ func (s *sweeper) free(ctx context.Context, batch []doomed) error {
 		if keep && d.key.Partition.Table == ledger.TableGarbage {
 			continue
 		}
+		pieces += len(d.inode.Content)
 		txn.Require(d.key, d.version)
 		txn.Delete(d.key)
 		if keep {
