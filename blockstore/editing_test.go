@@ -52,6 +52,34 @@ func TestEditsMatchASlice(t *testing.T) {
 	}
 }
 
+func TestEveryPieceHasTheReplicationOfItsFile(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 3, time.Hour)
+	p, ctx := c.live()[0], t.Context()
+	must(t, p.Files.Mkdir(ctx, "/d", false))
+	must(t, p.Files.SetQuota(ctx, "/d", quota(100, files.NoQuota)))
+
+	p.put(t, "/d/joined", noise(5), layout(chunk, 3))
+	p.put(t, "/d/part", noise(3*chunk), layout(2*chunk, 1))
+	must(t, p.Files.Concat(ctx, "/d/joined", []string{"/d/part"}))
+
+	p.put(t, "/d/appended", noise(5), layout(chunk, 1))
+	w, err := p.Files.Create(ctx, "/d/appended", appending)
+	must(t, err)
+	must(t, p.Files.SetReplication(ctx, "/d/appended", 3))
+	_, err = writeAll(w, noise(7))
+	must(t, err)
+
+	for _, name := range []string{"/d/joined", "/d/appended"} {
+		content := p.content(t, name)
+		if content.Space() != 3*content.Size() {
+			t.Errorf("%s is to have three copies, and its pieces are %v", name, content)
+		}
+		ringtest.Eventually(t, func() error { return c.misplaced(t, content) })
+	}
+	p.wantExactMeter(t, "/d")
+}
+
 func TestSmallAppendsLeaveFewPieces(t *testing.T) {
 	t.Parallel()
 	p := startCluster(t, 1, time.Hour).live()[0]

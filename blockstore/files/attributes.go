@@ -107,27 +107,37 @@ func (f *Files) SetReplication(ctx context.Context, name string, replication int
 	if err := (block.Layout{BlockSize: block.MinBlockSize, Replication: replication}).Validate(); err != nil {
 		return err
 	}
-	var ids []block.WriteID
-	err := f.changeExisting(ctx, name, func(e *edit, t trail) error {
-		old, err := f.writable(t.path, t.last())
+	return f.changeExisting(ctx, name, func(e *edit, t trail) error {
+		changed, err := f.writable(t.path, t.last())
 		if err != nil {
 			return err
 		}
-		changed := old
-		changed.Layout.Replication, changed.Content, ids = replication, slices.Clone(old.Content), nil
-		for i, extent := range old.Content {
-			changed.Content[i].Layout.Replication, ids = replication, append(ids, extent.Write)
-		}
-		e.amend(t.last(), changed)
-		if err := e.charge(t.above(), t.path, changed.usage().minus(old.usage())); err != nil {
+		changed.Layout.Replication = replication
+		if changed, err = e.replicate(changed); err != nil {
 			return err
 		}
-		return f.config.Writes.Amend(ctx, e.Txn, ids, func(terms *writes.Terms) { terms.Replication = replication })
+		e.amend(t.last(), changed)
+		return e.charge(t.above(), t.path, changed.usage().minus(t.last().usage()))
 	})
-	if err == nil {
-		f.config.Writes.Announce(ctx, ids)
+}
+
+// replicate gives every piece of a file the file's replication.
+func (e *edit) replicate(n inode) (inode, error) {
+	n.Content = slices.Clone(n.Content)
+	ids := make([]block.WriteID, len(n.Content))
+	for i, extent := range n.Content {
+		n.Content[i].Layout.Replication, ids[i] = n.Layout.Replication, extent.Write
 	}
-	return err
+	e.amended = append(e.amended, ids...)
+	return n, e.files.config.Writes.Amend(e.ctx, e.Txn, ids, func(terms *writes.Terms) { terms.Replication = n.Layout.Replication })
+}
+
+// conform is replicate for a file with new pieces, which as a rule have its replication already.
+func (e *edit) conform(n inode) (inode, error) {
+	if slices.ContainsFunc(n.Content, func(piece block.Extent) bool { return piece.Layout.Replication != n.Layout.Replication }) {
+		return e.replicate(n)
+	}
+	return n, nil
 }
 
 // writable returns what is in a slot, if that is a file which the user may change.

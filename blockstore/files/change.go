@@ -178,7 +178,7 @@ func (f *Files) checkRemove(ctx context.Context, t trail, recursive bool) error 
 const MaxExtents = 1000
 
 // Concat moves the bytes of some files to the end of another in the same directory, and removes them, in one step.
-// It copies nothing.
+// It copies nothing, but repair then gives the bytes the replication of the file that they have joined.
 func (f *Files) Concat(ctx context.Context, name string, sources []string) error {
 	var names []string
 	for _, source := range sources {
@@ -200,6 +200,7 @@ func (f *Files) Concat(ctx context.Context, name string, sources []string) error
 			return err
 		}
 		joined.Content, joined.Modified = slices.Clone(joined.Content), f.now()
+		before := joined.usage()
 		for i, s := range slots[:len(names)] {
 			if s.name == t.last().name || slices.Index(names, s.name) < i {
 				return errs.Invalid.New("%s: it is named twice", sources[i])
@@ -211,13 +212,16 @@ func (f *Files) Concat(ctx context.Context, name string, sources []string) error
 				return err
 			}
 			e.unlink(s)
-			joined.Content = append(joined.Content, s.Content...)
+			joined.Content, before = append(joined.Content, s.Content...), before.plus(s.usage())
 		}
 		if len(joined.Content) > MaxExtents {
 			return tooManyPieces(t.path)
 		}
+		if joined, err = e.conform(joined); err != nil {
+			return err
+		}
 		e.amend(t.last(), joined)
-		return e.charge(t.above(), t.path, usage{Names: -int64(len(names))})
+		return e.charge(t.above(), t.path, joined.usage().minus(before))
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/ring"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/ledger"
@@ -23,6 +24,8 @@ type edit struct {
 	accounts map[DirID]*account
 	// metered are the paths at which this or an earlier try has put a meter, to learn a size.
 	metered *[]string
+	// amended are the writes whose terms it changes.
+	amended []block.WriteID
 }
 
 // errAgain ends a try that has had to prepare the way.
@@ -37,7 +40,7 @@ func (f *Files) update(ctx context.Context, build func(*edit) error) error {
 			return errs.Unavailable.New("files cannot be changed until the cluster has finished recovering")
 		}
 		fences, err := f.refreshFences(ctx, slices.Collect(maps.Keys(last.dirs)))
-		last = edit{txn, f, ctx, fences, map[DirID]bool{}, map[DirID]*account{}, &metered}
+		last = edit{txn, f, ctx, fences, map[DirID]bool{}, map[DirID]*account{}, &metered, nil}
 		if err == nil {
 			err = build(&last)
 		}
@@ -49,6 +52,9 @@ func (f *Files) update(ctx context.Context, build func(*edit) error) error {
 	err := errAgain
 	for errors.Is(err, errAgain) {
 		err = f.config.Ledger.Update(ctx, try)
+	}
+	if err == nil {
+		f.config.Writes.Announce(ctx, last.amended)
 	}
 	for i := 0; i < len(metered) && err != nil; i++ {
 		_ = f.As(System).SetQuota(ctx, metered[i], QuotaChange{}) // a meter that stays costs time, and nothing else

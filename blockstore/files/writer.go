@@ -214,6 +214,10 @@ func (w *Writer) extend(e *edit, dir trail, file vacancy, written block.Content)
 	if written != nil {
 		writes.Commit(e.Txn, w.write())
 	}
+	changed, err := e.conform(changed)
+	if err != nil {
+		return err
+	}
 	e.amend(file.slot, changed)
 	return e.charge(dir.slots, file.path, changed.usage().minus(file.usage()))
 }
