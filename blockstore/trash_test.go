@@ -2,6 +2,7 @@ package blockstore_test
 
 import (
 	"fmt"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -61,4 +62,19 @@ func TestTrash(t *testing.T) {
 	p.wantNames(t, root, "Current", now.UTC().Format("060102150405"))
 	must(t, bin.Expunge(ctx, user, true))
 	p.wantNames(t, root)
+}
+
+func TestNothingGoesWhereTheTrashIsNeverEmptied(t *testing.T) {
+	t.Parallel()
+	p, ctx := startCluster(t, 1, time.Hour).live()[0], t.Context()
+	bin := trash.Trash{Files: p.Files, Clock: time.Now, Keep: time.Hour}
+	p.put(t, "/f", nil, files.Options{})
+	for user, obstacle := range map[string]string{"ann": "/user/ann/.Trash", "bob": "/user/bob/.Trash/Current"} {
+		must(t, p.Files.Mkdir(ctx, path.Dir(obstacle), true))
+		p.put(t, obstacle, nil, files.Options{})
+		place, err := bin.Put(ctx, files.User{Name: user, Super: true}, "/f", false)
+		if got := fmt.Sprint(err); !strings.Contains(got, obstacle) || !strings.Contains(got, "-skipTrash") {
+			t.Fatalf("with a file at %s, the place is %s and the error %v", obstacle, place, err)
+		}
+	}
 }

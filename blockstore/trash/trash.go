@@ -52,23 +52,25 @@ func (t Trash) Put(ctx context.Context, user files.User, name string, recursive 
 	if within(root, name) {
 		return "", errs.Invalid.New("%s: it holds the trash, and so cannot be moved there; -skipTrash deletes it", name)
 	}
-	place := path.Join(root, current, name)
+	top := path.Join(root, current)
+	place := path.Join(top, name)
 	err := tree.MakeHome(ctx)
 	for clash := 0; err == nil; clash++ {
 		var retry string
-		if retry, err = t.move(ctx, tree, name, place); retry == "" || clash == maxClashes {
+		if retry, err = t.move(ctx, tree, name, top, place); retry == "" || clash == maxClashes {
 			break
 		}
 		place, err = retry, nil
 	}
-	if kind := errs.KindOf(err); kind == errs.OverQuota || kind == errs.Forbidden || kind == errs.Invalid {
+	switch errs.KindOf(err) {
+	case errs.OverQuota, errs.Forbidden, errs.Invalid, errs.NotDirectory, errs.Exists:
 		err = fmt.Errorf("%s: it cannot be moved to the trash, and -skipTrash deletes it: %w", name, err)
 	}
 	return place, err
 }
 
-// move returns a place to try next if this one cannot be had.
-func (t Trash) move(ctx context.Context, tree *files.Files, name, place string) (retry string, err error) {
+// move returns a place to try next if this one cannot be had. That is under top too, since nothing else is ever emptied.
+func (t Trash) move(ctx context.Context, tree *files.Files, name, top, place string) (retry string, err error) {
 	err = tree.MkdirWith(ctx, path.Dir(place), true, files.Attributes{Mode: new(fs.FileMode(0o700))})
 	if err == nil {
 		err = tree.Rename(ctx, name, place)
@@ -76,13 +78,14 @@ func (t Trash) move(ctx context.Context, tree *files.Files, name, place string) 
 	switch errs.KindOf(err) {
 	case errs.Exists, errs.NotDirectory:
 		// What is in the way may be a file that was deleted where there is now a directory.
-		for taken := place; taken != "/"; taken = path.Dir(taken) {
+		for taken := place; taken != top; taken = path.Dir(taken) {
 			if _, missing := tree.Stat(ctx, taken); missing == nil {
 				stamp := strconv.FormatInt(t.Clock().UnixMilli(), 10)
 				base := path.Base(taken)
 				return path.Join(path.Dir(taken), base[:min(len(base), files.MaxName-len(stamp))]+stamp, place[len(taken):]), err
 			}
 		}
+		return place, err // it may just have gone into a checkpoint
 	case errs.NotFound:
 		if _, missing := tree.Stat(ctx, name); missing == nil { // Current has just become a checkpoint
 			return place, err
