@@ -21,7 +21,12 @@ type Count struct {
 // Short reports whether the block has fewer sound copies than it should.
 func (c Count) Short() bool { return c.Sound < c.Wanted }
 
-var rereadMethod = transport.Call[[]block.Info, []shelf.State]("repair.reread")
+type countRequest struct {
+	Blocks []block.Info
+	Reread bool
+}
+
+var countMethod = transport.Call[countRequest, []shelf.State]("repair.count")
 
 // Count asks every live peer about some blocks, and with reread has each read its copies through.
 func (r *Repairer) Count(ctx context.Context, blocks []block.Info, reread bool) ([]Count, error) {
@@ -31,13 +36,7 @@ func (r *Repairer) Count(ctx context.Context, blocks []block.Info, reread bool) 
 	calls, ctx := errgroup.WithContext(ctx)
 	for i, peer := range alive {
 		calls.Go(func() (err error) {
-			if to := r.Node.Transport.To(peer.ID); reread {
-				answers[i], err = rereadMethod.Do(ctx, to, blocks)
-			} else {
-				var held stock
-				held, err = stockMethod.Do(ctx, to, idsOf(blocks))
-				answers[i] = held.States
-			}
+			answers[i], err = countMethod.Do(ctx, r.Node.Transport.To(peer.ID), countRequest{blocks, reread})
 			return err
 		})
 	}
@@ -59,12 +58,12 @@ func (r *Repairer) Count(ctx context.Context, blocks []block.Info, reread bool) 
 	return counts, nil
 }
 
-// reread verifies this peer's copies of some blocks, and returns what it found.
-func (r *Repairer) reread(ctx context.Context, blocks []block.Info) ([]shelf.State, error) {
-	states, err := r.Shelf.States(idsOf(blocks)...)
-	for i := 0; i < len(states) && err == nil; i++ {
+// serveCount returns the states of this peer's copies, after verifying them if it is asked to.
+func (r *Repairer) serveCount(ctx context.Context, request countRequest) ([]shelf.State, error) {
+	states, err := r.Shelf.Held(idsOf(request.Blocks)...)
+	for i := 0; request.Reread && i < len(states) && err == nil; i++ {
 		if err = ctx.Err(); states[i] == shelf.Sound && err == nil {
-			states[i], err = r.Shelf.Verify(blocks[i])
+			states[i], err = r.Shelf.Verify(request.Blocks[i])
 		}
 	}
 	return states, err

@@ -36,7 +36,7 @@ var (
 func (r *Repairer) handle() {
 	stockMethod.Handle(r.Node.Transport, r.serveStock)
 	offerMethod.Handle(r.Node.Transport, r.serveOffer)
-	rereadMethod.Handle(r.Node.Transport, r.reread)
+	countMethod.Handle(r.Node.Transport, r.serveCount)
 	confirmMethod.Handle(r.Node.Transport, r.serveConfirm)
 }
 

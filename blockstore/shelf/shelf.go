@@ -91,6 +91,13 @@ func (s *Shelf) States(ids ...block.ID) ([]State, error) {
 		}
 	}
 	s.mu.Unlock()
+	return s.lookUp(ids, states)
+}
+
+// Held is States with no regard to what is arriving, so a damaged copy shows until it has been replaced.
+func (s *Shelf) Held(ids ...block.ID) ([]State, error) { return s.lookUp(ids, make([]State, len(ids))) }
+
+func (s *Shelf) lookUp(ids []block.ID, states []State) ([]State, error) {
 	view := s.store.View()
 	defer view.Close()
 	for i, id := range ids {
