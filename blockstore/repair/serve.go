@@ -80,7 +80,7 @@ func (r *Repairer) serveOffer(ctx context.Context, blocks []block.Info) (int, er
 
 // serveConfirm re-reads each block, because the caller is about to delete a copy on the strength of it.
 func (r *Repairer) serveConfirm(ctx context.Context, request confirmRequest) (states []shelf.State, err error) {
-	if _, err := r.reread(ctx, request.Blocks); err != nil {
+	if _, err := r.serveCount(ctx, countRequest{Blocks: request.Blocks, Reread: true}); err != nil {
 		return nil, err
 	}
 	err = r.inEpoch(request.Epoch, func() (err error) {
