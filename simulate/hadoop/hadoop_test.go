@@ -28,9 +28,9 @@ type system interface {
 
 // reset is run before each case.
 const reset = `hadoop fs -rm -r -f -skipTrash /*
-hadoop fs -chown admin:supergroup /
-hadoop fs -chmod 755 /
 hadoop fs -mkdir -p /user/admin /user/alice /user/bob /user/carol
+hadoop fs -chown admin:supergroup / /user
+hadoop fs -chmod 755 /
 hadoop fs -chown alice /user/alice
 hadoop fs -chown bob /user/bob
 hadoop fs -chown carol /user/carol`
