@@ -86,6 +86,9 @@ func awaitDeparture(command *cobra.Command, cluster *client.Client, leaver api.M
 		}
 		return err
 	}
+	if !slices.Contains(final.Left, leaver.ID) {
+		return fmt.Errorf("%s was dropped before it had handed everything over; 'peer fsck' tells whether anything is missing", leaver)
+	}
 	fmt.Fprintf(command.OutOrStdout(), "%s has left. Its machine can be unplugged.\n", leaver)
 	warnOfFewPeers(command, len(final.Peers))
 	return nil
@@ -99,6 +102,8 @@ func obstacle(status api.Status, leaver api.PeerStatus) string {
 	switch {
 	case leaver.State == api.Dead:
 		return fmt.Sprintf("%s has died before it finished: start it again, or drop it with 'peer remove'", leaver)
+	case leaver.Ruined > 0:
+		return fmt.Sprintf("it holds %s with no sound copy, and this waits until the files that 'peer fsck' calls damaged are deleted", plural(leaver.Ruined, "block"))
 	case dead >= 0:
 		return fmt.Sprintf("%s is dead, and this may wait until it returns or is dropped with 'peer remove'", staying[dead])
 	case full >= 0:

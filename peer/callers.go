@@ -19,20 +19,22 @@ type session struct {
 	tree *files.Files // held to the caller's rights
 }
 
-func (p *Peer) newSession(ctx context.Context) (session, error) {
+type callerKey struct{}
+
+// identify is the gate of every such method.
+func (p *Peer) identify(ctx context.Context) (context.Context, error) {
 	caller, err := p.tokens.Identify(ctx, transport.ClaimsOf(ctx))
-	return session{caller, ctx, p, p.Store.Files.As(caller.User)}, err
+	return context.WithValue(ctx, callerKey{}, caller), err
+}
+
+func (p *Peer) session(ctx context.Context) session {
+	caller := ctx.Value(callerKey{}).(tokens.Caller)
+	return session{caller, ctx, p, p.Store.Files.As(caller.User)}
 }
 
 func serveCall[Request, Reply any](p *Peer, method transport.Call[Request, Reply], serve func(session, Request) (Reply, error)) {
-	p.Node.Transport.AllowTokens(string(method))
-	method.Handle(p.Node.Transport, func(ctx context.Context, request Request) (reply Reply, err error) {
-		s, err := p.newSession(ctx)
-		if err != nil {
-			return reply, err
-		}
-		return serve(s, request)
-	})
+	p.Node.Transport.AllowTokens(string(method), p.identify)
+	method.Handle(p.Node.Transport, func(ctx context.Context, request Request) (Reply, error) { return serve(p.session(ctx), request) })
 }
 
 // serveAction is serveCall for a method with nothing to say but whether it worked.
@@ -41,23 +43,15 @@ func serveAction[Request any](p *Peer, method transport.Call[Request, transport.
 }
 
 func serveDownload[Request any](p *Peer, method transport.Download[Request], serve func(session, Request, io.Writer) error) {
-	p.Node.Transport.AllowTokens(method.Name)
+	p.Node.Transport.AllowTokens(method.Name, p.identify)
 	method.Handle(p.Node.Transport, func(ctx context.Context, request Request, w io.Writer) error {
-		s, err := p.newSession(ctx)
-		if err != nil {
-			return err
-		}
-		return serve(s, request, w)
+		return serve(p.session(ctx), request, w)
 	})
 }
 
 func serveUpload[Request, Reply any](p *Peer, method transport.Upload[Request, Reply], serve func(session, Request, io.Reader) (Reply, error)) {
-	p.Node.Transport.AllowTokens(method.Name)
-	method.Handle(p.Node.Transport, func(ctx context.Context, request Request, body io.Reader) (reply Reply, err error) {
-		s, err := p.newSession(ctx)
-		if err != nil {
-			return reply, err
-		}
-		return serve(s, request, body)
+	p.Node.Transport.AllowTokens(method.Name, p.identify)
+	method.Handle(p.Node.Transport, func(ctx context.Context, request Request, body io.Reader) (Reply, error) {
+		return serve(p.session(ctx), request, body)
 	})
 }

@@ -107,7 +107,7 @@ func (s session) receive(w io.Writer, body io.Reader) error {
 	if err := relay(w, body); err != nil {
 		return err
 	}
-	_, err := s.peer.newSession(s.ctx)
+	_, err := s.peer.identify(s.ctx)
 	return err
 }
 

@@ -32,7 +32,7 @@ func Run(ctx context.Context, c Config, ready func(*Peer)) error {
 func (p *Peer) serveUntil(ctx context.Context) error {
 	select {
 	case err := <-p.failed:
-		if errors.Is(err, ring.ErrDeparted) && p.Node.View().Leaving(p.Node.ID()) {
+		if errors.Is(err, ring.ErrLeft) {
 			p.log.Info("this peer has left the cluster, and its machine can be unplugged")
 			err = nil
 		}

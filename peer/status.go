@@ -13,11 +13,15 @@ import (
 	"github.com/starling/starling/ring"
 	"github.com/starling/starling/ring/consensus"
 	"github.com/starling/starling/ring/identity"
+	"github.com/starling/starling/ring/routine"
 	"github.com/starling/starling/ring/transport"
 )
 
 // reportTimeout keeps a peer that has just died from holding up the answer.
 const reportTimeout = 2 * time.Second
+
+// handOverTime is ample for a leader to pass a shard to another peer.
+const handOverTime = 500 * time.Millisecond
 
 // report is what a peer says of itself.
 type report struct {
@@ -95,11 +99,16 @@ func leaders(reports []*report) map[consensus.GroupID]consensus.GroupStatus {
 
 // Status asks every live peer. It needs no majority, so it also describes a cluster that is in trouble.
 func (p *Peer) Status(ctx context.Context) api.Status {
-	view := p.Node.View()
+	view, began := p.Node.View(), time.Now()
 	reports := p.gather(ctx, view)
+	// A shard that is changing hands has no leader for a moment, which is no outage.
+	for len(leaders(reports)) < p.Node.Ledger.Shards() && len(view.Alive()) >= view.Quorum() &&
+		time.Since(began) < handOverTime && routine.Wait(ctx, handOverTime/10, nil) {
+		reports = p.gather(ctx, view)
+	}
 	shards := leaders(reports)
 	status := api.Status{
-		Cluster: p.Node.Cluster(), Epoch: view.Epoch, Reporter: p.Node.ID(), Recovery: view.Recovery,
+		Cluster: p.Node.Cluster(), Epoch: view.Epoch, Reporter: p.Node.ID(), Recovery: view.Recovery, Left: view.Left,
 		Available: len(shards) == p.Node.Ledger.Shards(),
 	}
 	status.Settled = status.Available && view.Recovery.Phase != ring.Mending
@@ -139,6 +148,7 @@ func (p *Peer) describe(view *ring.View, member ring.Member, r *report) api.Peer
 	if r != nil {
 		peer.Capacity, peer.Free, peer.Tasks, peer.Slots = r.Space.Capacity, r.Space.Free, r.Tasks, r.Slots
 		peer.Blocks, peer.Stored, peer.Repairing, peer.RepairingBytes = r.Census.Blocks, r.Census.Bytes, r.Repair.Pending, r.Repair.PendingBytes
+		peer.Ruined = r.Repair.Ruined
 		peer.ShardsLed = len(leaders([]*report{r}))
 	}
 	return peer

@@ -3,6 +3,7 @@ package ring
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/starling/starling/ring/errs"
@@ -16,6 +17,9 @@ import (
 // ErrDeparted ends a peer that is out of its cluster for good.
 var ErrDeparted = errors.New("this peer is no longer a member: it has left, was removed, or was given up for lost by 'peer recover'; " +
 	"to use this machine again, empty its data directory and join anew")
+
+// ErrLeft is the ErrDeparted of a peer that has just handed everything over.
+var ErrLeft = fmt.Errorf("%w", ErrDeparted)
 
 // stored reads the ring from the ledger. Just after a recovery the ledger's is of the old generation, or lost, and
 // the one that the survivors agreed on stands in for it.
@@ -120,13 +124,20 @@ func (n *Node) SetLeaving(ctx context.Context, id identity.PeerID, leaving bool)
 	})
 }
 
+// rememberedLeavers is enough for a whole cluster to leave at once.
+const rememberedLeavers = 64
+
 // Depart takes this peer out of the ring, provided that the epoch in which it found itself drained still holds.
 func (n *Node) Depart(ctx context.Context, drained Epoch) error {
 	return n.change(ctx, func(ring *record) error {
-		if ring.Epoch != drained && ring.index(n.ID()) >= 0 {
+		if ring.index(n.ID()) < 0 {
+			return nil
+		}
+		if ring.Epoch != drained {
 			return errs.Unavailable.New("the ring has changed")
 		}
 		ring.drop(n.ID())
+		ring.Left = append(slices.Clone(ring.Left[max(0, len(ring.Left)-rememberedLeavers):]), n.ID())
 		return nil
 	})
 }

@@ -25,6 +25,8 @@ type record struct {
 	Members []Member // in the order of joining
 	// Standard is the capacity that has the standard weight: the founder's.
 	Standard int64
+	// Left is the last few peers that left having handed everything over, as opposed to being removed.
+	Left []identity.PeerID
 	// Generation counts recoveries.
 	Generation int
 	Recovery   Recovery

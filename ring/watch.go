@@ -3,6 +3,7 @@ package ring
 import (
 	"context"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/starling/starling/ring/identity"
@@ -59,6 +60,9 @@ func (n *Node) adopt(ring record) error {
 	}
 	save := func(txn kv.Txn) error { return me.save(txn, ring) }
 	if me.Departed = old.index(n.ID()) >= 0 && ring.index(n.ID()) < 0; me.Departed {
+		if slices.Contains(ring.Left, n.ID()) {
+			return n.end(ErrLeft, save)
+		}
 		return n.end(ErrDeparted, save)
 	}
 	err := kv.Update(n.config.Store, save)

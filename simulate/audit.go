@@ -100,6 +100,9 @@ func holdings(store kv.Store, d disk.Disk) (map[block.ID]shelf.State, error) {
 	if err != nil {
 		return nil, err
 	}
+	if halves, err := d.List(shelf.ArrivingDir); err != nil || len(halves) > 0 {
+		return nil, errors.Join(fmt.Errorf("it has %d files of half-stored blocks", len(halves)), err)
+	}
 	blocks, err := shelf.Open(store, d)
 	if err != nil {
 		return nil, err

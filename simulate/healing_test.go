@@ -11,6 +11,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/starling/starling/blockstore/copies"
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/jobs"
@@ -27,6 +29,7 @@ func TestHealing(t *testing.T) {
 		"join":            testJoinMovesItsShareAtItsRate,
 		"takeover":        func(t *testing.T) { testJobOutlives(t, 1) },
 		"cluster restart": func(t *testing.T) { testJobOutlives(t, 3) },
+		"old jobs":        testOldJobsAreForgotten,
 		"slow reduce":     testSlowReduceIsOvertaken,
 	})
 }
@@ -183,4 +186,30 @@ func testSlowReduceIsOvertaken(t *testing.T) {
 		t.Errorf("the job is %+v", job)
 	}
 	<-killed
+}
+
+func testOldJobsAreForgotten(t *testing.T) {
+	l := newLab(t, 1, func(l *lab) { l.settings.Shards = 64 })
+	must(t, put(t, l.Client, "/in", []byte("a")))
+	// These are all in one shard, which keeps 2,048 / 64 of them.
+	var ids []task.JobID
+	node := l.machines[0].peer
+	for n := 0; len(ids) < 40; n++ {
+		if id := task.JobID(fmt.Sprint("job-", n)); xxhash.Sum64String(string(id))%64 == 0 {
+			ids = append(ids, id)
+			must(t, node.Runner.Submit(t.Context(), files.System, id, jobs.Spec{Name: "sort", Inputs: []string{"/in"}, Output: "/out", Overwrite: true}))
+			_, err := l.Wait(t.Context(), id, nil)
+			must(t, err)
+		}
+	}
+	ringtest.Eventually(t, func() error {
+		kept, err := l.Jobs(t.Context())
+		if err == nil && (len(kept) != 32 || kept[0].ID != ids[8]) {
+			err = fmt.Errorf("%d jobs are kept, from %s on", len(kept), kept[0].ID)
+		}
+		return err
+	})
+	_, err := l.Submit(t.Context(), jobs.Spec{Name: "sort", Inputs: slices.Repeat([]string{"/in"}, 50_000), Output: "/many"})
+	wantKind(t, "a job with too many paths", err, errs.Invalid)
+	wantKind(t, "a time that cannot be sent", l.SetAttributes(t.Context(), "/in", files.Attributes{Modified: time.Unix(1<<50, 0)}), errs.Invalid)
 }

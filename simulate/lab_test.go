@@ -46,6 +46,7 @@ type lab struct {
 type labMachine struct {
 	address netip.AddrPort
 	media   *media.Media
+	peer    *peer.Peer
 	// cutPower is nil while the machine is down.
 	cutPower func()
 }
@@ -102,6 +103,7 @@ func (l *lab) boot(m *labMachine, seeds ...identity.Address) {
 	c.Settings.Listen, c.Settings.Advertise = m.address, m.address
 	running, err := peer.Start(l.t.Context(), c)
 	must(l.t, err)
+	m.peer = running
 	m.cutPower = func() {
 		plug.Reset()
 		mount.CutPower()

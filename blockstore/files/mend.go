@@ -23,7 +23,7 @@ type mender struct {
 	ctx      context.Context
 	guard    func(*ledger.Txn)
 	dirs     map[DirID]bool
-	writes   map[block.WriteID]bool
+	writes   map[block.WriteID]int // their replication
 	findings []string
 	unlisted int
 }
@@ -35,7 +35,7 @@ type mender struct {
 // Nothing else may change or sweep the tree meanwhile. guard adds the caller's conditions to each transaction, and
 // staged lists the staging areas that are in use.
 func (f *Files) Mend(ctx context.Context, guard func(*ledger.Txn), staged func(context.Context) ([]Staging, error)) ([]string, error) {
-	m := &mender{Files: f, ctx: ctx, guard: guard, dirs: map[DirID]bool{}, writes: map[block.WriteID]bool{}}
+	m := &mender{Files: f, ctx: ctx, guard: guard, dirs: map[DirID]bool{}, writes: map[block.WriteID]int{}}
 	// Staging areas come and go even now. In this order, one that is listed here is found in use or in the garbage.
 	all, err := f.config.Ledger.Partitions(ctx, ledger.TableEntries)
 	if err != nil {
@@ -91,14 +91,14 @@ func (m *mender) commit(txn ledger.Txn) error {
 
 // claim follows a link, or removes it if what it leads to has one already.
 func (m *mender) claim(name string, link ledger.Key, n inode) error {
-	if m.dirs[n.Dir] || slices.ContainsFunc(n.Content, func(e block.Extent) bool { return m.writes[e.Write] }) {
+	if m.dirs[n.Dir] || slices.ContainsFunc(n.Content, func(e block.Extent) bool { return m.writes[e.Write] > 0 }) {
 		m.note(name, "was a second name left by a rename, and has been removed")
 		var txn ledger.Txn
 		txn.Delete(link)
 		return m.commit(txn)
 	}
 	for _, extent := range n.Content {
-		m.writes[extent.Write] = true
+		m.writes[extent.Write] = extent.Layout.Replication
 	}
 	if n.Dir == 0 {
 		return nil

@@ -45,6 +45,35 @@ func (f *Files) traverse(ctx context.Context, name string, top inode, visit func
 	return scans.Wait()
 }
 
+// Walk visits what is at and under a path, each directory before its entries, in order of names. It follows
+// directories and not paths, so it also reaches what a rename has put beyond MaxPath. The time of a directory may be
+// that of its making.
+func (f *Files) Walk(ctx context.Context, name string, visit func(string, Info) error) error {
+	t, err := f.find(ctx, name)
+	if err != nil {
+		return err
+	}
+	return f.walkFrom(ctx, t.path, t.last().inode, visit)
+}
+
+func (f *Files) walkFrom(ctx context.Context, name string, n inode, visit func(string, Info) error) error {
+	if err := visit(name, n.info(path.Base(name))); err != nil || n.Dir == 0 {
+		return err
+	}
+	if err := f.user.need(name, n, Read|Execute); err != nil {
+		return err
+	}
+	for page, err := range f.pages(ctx, n.Dir) {
+		for i := 0; i < len(page) && err == nil; i++ {
+			err = f.walkFrom(ctx, path.Join(name, page[i].name), page[i].inode, visit)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Summary is the size of a tree. Dirs includes its top, and Space every copy.
 type Summary struct {
 	Dirs, Files, Bytes, Space int64

@@ -106,11 +106,15 @@ func (w *Writer) claim(e *edit) error {
 const mergeAt = 8
 
 // worthMerging returns how many of the last extents an append should write again. A piece is taken only along with
-// as many bytes that are newer, so each byte is copied a logarithmic number of times, and never over a block at once.
+// as many bytes that are newer, so each byte is copied a logarithmic number of times, and no more than a block at
+// once. Only a file that would otherwise run out of pieces has more copied, up to a small share of it.
 func worthMerging(content block.Content) (count int) {
-	var size int64
+	var size, crowded int64
+	if len(content) > MaxExtents/2 {
+		crowded = content.Size() / 32
+	}
 	for i, extent := range slices.Backward(content) {
-		if extent.Size+size > extent.Layout.BlockSize {
+		if extent.Size+size > max(extent.Layout.BlockSize, crowded) {
 			break
 		}
 		if pieces := len(content) - i; pieces >= mergeAt && extent.Size <= size {

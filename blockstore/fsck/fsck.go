@@ -4,7 +4,6 @@ package fsck
 
 import (
 	"context"
-	"path"
 	"slices"
 	"time"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/blockstore/repair"
 	"github.com/starling/starling/blockstore/writes"
-	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/routine"
 )
 
@@ -103,32 +101,10 @@ func (c Checker) Check(ctx context.Context, root string, reread bool, report fun
 	r := &run{Checker: c, ctx: ctx, reread: reread, report: report}
 	live := c.Repair.Node.View().LiveMembers()
 	r.totals.Setting = Setting{Peers: len(live), Zones: countZones(live), Replication: c.Files.DefaultLayout().Replication}
-	info, err := c.Files.Stat(ctx, root)
-	if err == nil {
-		err = r.walk(path.Clean(root), info)
-	}
-	if err != nil {
+	if err := c.Files.Walk(ctx, root, r.add); err != nil {
 		return err
 	}
 	return r.flush()
-}
-
-func (r *run) walk(name string, info files.Info) error {
-	if err := r.add(name, info); err != nil || !info.IsDir {
-		return err
-	}
-	for child, err := range r.Files.List(r.ctx, name) {
-		if kind := errs.KindOf(err); kind == errs.NotFound || kind == errs.NotDirectory {
-			return nil // it has been moved or deleted since
-		}
-		if err == nil {
-			err = r.walk(path.Join(name, child.Name), child)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (r *run) add(name string, info files.Info) error {

@@ -7,8 +7,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/shelf"
 	"github.com/starling/starling/ring"
@@ -41,15 +39,18 @@ func (r *Repairer) mend(ctx context.Context, view *ring.View, batch []block.Info
 		return found, err
 	}
 	found.blocks = len(batch)
-	seats, err := r.survey(ctx, view, batch)
-	if err != nil {
-		return found, err
+	seats := r.survey(ctx, view, batch)
+	if len(r.mute) > 0 {
+		found.pending++ // so that the peer is soon asked again
 	}
 	offers, betters := map[identity.PeerID][]block.Info{}, map[block.Info][]identity.PeerID{}
 	for i, b := range batch {
 		v := decide(seats[i], r.Node.ID(), b.Replication)
 		if v.salvage && r.salvages.tried[b.ID] {
 			v.offerTo = nil
+		}
+		if v.salvage {
+			found.ruined++
 		}
 		if v.short {
 			found.short++
@@ -89,7 +90,7 @@ func (r *Repairer) collect(ctx context.Context, view *ring.View, batch []block.I
 }
 
 // survey finds who has each block. It asks the other live peers only about blocks that an owner lacks.
-func (r *Repairer) survey(ctx context.Context, view *ring.View, batch []block.Info) ([][]seat, error) {
+func (r *Repairer) survey(ctx context.Context, view *ring.View, batch []block.Info) [][]seat {
 	seats := make([][]seat, len(batch))
 	for i, b := range batch {
 		for _, peer := range view.Order(b.ID.Key()) {
@@ -97,17 +98,17 @@ func (r *Repairer) survey(ctx context.Context, view *ring.View, batch []block.In
 		}
 	}
 	first := func(i, rank int) bool { return rank < batch[i].Replication || seats[i][rank].peer == r.Node.ID() }
-	if err := r.ask(ctx, batch, seats, first); err != nil {
-		return nil, err
-	}
-	return seats, r.ask(ctx, batch, seats, func(i, rank int) bool {
+	r.ask(ctx, batch, seats, first)
+	r.ask(ctx, batch, seats, func(i, rank int) bool {
 		owners := seats[i][:min(len(seats[i]), batch[i].Replication)]
 		return !first(i, rank) && slices.ContainsFunc(owners, func(s seat) bool { return !s.sound() })
 	})
+	return seats
 }
 
-// ask fills in the chosen seats, with one call to each peer.
-func (r *Repairer) ask(ctx context.Context, batch []block.Info, seats [][]seat, chosen func(i, rank int) bool) error {
+// ask fills in the chosen seats, with one call to each peer. One that does not answer counts as silent, so that it
+// holds up only its own blocks.
+func (r *Repairer) ask(ctx context.Context, batch []block.Info, seats [][]seat, chosen func(i, rank int) bool) {
 	type question struct {
 		blocks []block.Info
 		seats  []*seat
@@ -115,7 +116,9 @@ func (r *Repairer) ask(ctx context.Context, batch []block.Info, seats [][]seat, 
 	questions := map[identity.PeerID]question{}
 	for i, b := range batch {
 		for rank := range seats[i] {
-			if s := &seats[i][rank]; s.health == ring.Alive && chosen(i, rank) {
+			if s := &seats[i][rank]; s.health == ring.Alive && r.mute[s.peer] {
+				s.health = ring.Silent
+			} else if s.health == ring.Alive && chosen(i, rank) {
 				q := questions[s.peer]
 				questions[s.peer] = question{append(q.blocks, b), append(q.seats, s)}
 			}
@@ -123,17 +126,26 @@ func (r *Repairer) ask(ctx context.Context, batch []block.Info, seats [][]seat, 
 	}
 	ctx, cancel := context.WithTimeout(ctx, surveyTimeout)
 	defer cancel()
-	calls, ctx := errgroup.WithContext(ctx)
+	var mu sync.Mutex
+	var calls sync.WaitGroup
 	for peer, q := range questions {
-		calls.Go(func() error {
+		calls.Go(func() {
 			stock, err := stockMethod.Do(ctx, r.Node.Transport.To(peer), idsOf(q.blocks))
-			for i, state := range stock.States {
-				q.seats[i].state, q.seats[i].full = state, stock.Free < max(q.blocks[i].Size, shelf.MaxBatchBytes)
+			for i, s := range q.seats {
+				if err != nil {
+					s.health = ring.Silent
+				} else {
+					s.state, s.full = stock.States[i], stock.Free < max(q.blocks[i].Size, shelf.MaxBatchBytes)
+				}
 			}
-			return err
+			if err != nil {
+				mu.Lock()
+				defer mu.Unlock()
+				r.mute[peer] = true
+			}
 		})
 	}
-	return calls.Wait()
+	calls.Wait()
 }
 
 func idsOf(blocks []block.Info) []block.ID {

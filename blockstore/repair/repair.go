@@ -66,6 +66,8 @@ type Status struct {
 	// Pending counts the blocks that have to be copied or dropped.
 	Pending      int
 	PendingBytes int64
+	// Ruined counts the blocks of which this and every other live copy is damaged.
+	Ruined int
 	// Fewest is the fewest sound copies that any of the blocks has, or zero if there are none.
 	Fewest int
 	// Settled is set if there is nothing that this peer has yet to do or to look at.
@@ -75,8 +77,10 @@ type Status struct {
 // Repairer is one peer's part in repair.
 type Repairer struct {
 	Config
-	work     *routine.Group
-	salvages salvages // only run touches it
+	work *routine.Group
+	// Only run touches these. A mute peer has failed to answer, and is not asked again before the next pass.
+	salvages salvages
+	mute     map[identity.PeerID]bool
 	intake   pace
 	// epochGuard is held to confirm copies and to drop them.
 	epochGuard sync.Mutex
@@ -88,8 +92,8 @@ type Repairer struct {
 }
 
 type tally struct {
-	blocks, short, pending, moved int
-	pendingBytes                  int64
+	blocks, short, pending, moved, ruined int
+	pendingBytes                          int64
 	// The fewest copies that a block has, and that a collected one was meant to have. Zero stands for no block.
 	fewest, fewestCollected int
 }
@@ -104,7 +108,7 @@ func fewer(a, b int) int {
 func (t *tally) add(other tally) {
 	t.blocks, t.short, t.moved = t.blocks+other.blocks, t.short+other.short, t.moved+other.moved
 	t.pending, t.pendingBytes = t.pending+other.pending, t.pendingBytes+other.pendingBytes
-	t.fewest = fewer(t.fewest, other.fewest)
+	t.ruined, t.fewest = t.ruined+other.ruined, fewer(t.fewest, other.fewest)
 }
 
 // Start repairs and scrubs until Stop.
@@ -124,7 +128,10 @@ func (r *Repairer) Stop() { r.work.Stop() }
 func (r *Repairer) Status() Status {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	status := Status{UnderReplicated: r.findings.short, Pending: r.findings.pending, PendingBytes: r.findings.pendingBytes, Fewest: r.findings.fewest}
+	status := Status{
+		UnderReplicated: r.findings.short, Pending: r.findings.pending, PendingBytes: r.findings.pendingBytes, Fewest: r.findings.fewest,
+		Ruined: r.findings.ruined,
+	}
 	if r.passed != nil {
 		status.Epoch, status.Alive = r.passed.Epoch, r.passed.Alive()
 		status.Settled = r.passed == r.Node.View() && r.findings.pending == 0 && !r.busy && r.Shelf.Quiet()
@@ -144,6 +151,7 @@ func (r *Repairer) run(ctx context.Context) {
 	for {
 		changed, view := r.Node.Changed(), r.Node.View()
 		r.salvages.expire(view)
+		r.mute = map[identity.PeerID]bool{}
 		r.Shelf.SetDraining(view.Leaving(r.Node.ID()))
 		var news shelf.News
 		r.update(func() { news = r.Shelf.TakeNews(); r.busy = !news.Empty() })

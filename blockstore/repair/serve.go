@@ -41,10 +41,7 @@ func (r *Repairer) handle() {
 }
 
 func (r *Repairer) serveStock(_ context.Context, ids []block.ID) (stock, error) {
-	space, err := r.Shelf.Space()
-	if err != nil {
-		return stock{}, err
-	}
+	space, _ := r.Shelf.Space() // a disk that cannot tell has no room
 	states, err := r.Shelf.States(ids...)
 	return stock{States: states, Free: space.Free}, err
 }

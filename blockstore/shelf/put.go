@@ -67,7 +67,7 @@ func (s *Shelf) Put(id block.ID, replication int, frames io.Reader) error {
 	if err := s.admit(); err != nil {
 		return err
 	}
-	temporary := path.Join(arrivingDir, rand.Text())
+	temporary := path.Join(ArrivingDir, rand.Text())
 	file, err := s.disk.Create(temporary)
 	if err != nil {
 		return err
@@ -80,7 +80,8 @@ func (s *Shelf) Put(id block.ID, replication int, frames io.Reader) error {
 		err = s.place(b, temporary)
 	}
 	if err != nil {
-		return errors.Join(err, s.disk.Remove(temporary))
+		s.discard(temporary)
+		return err
 	}
 	s.report(func(n *News) { n.Changed = append(n.Changed, b) })
 	return nil

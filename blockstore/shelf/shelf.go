@@ -26,7 +26,8 @@ import (
 // BlocksDir holds the files of large blocks, in subdirectories.
 const BlocksDir = "blocks"
 
-const arrivingDir = "arriving"
+// ArrivingDir holds those that are being written.
+const ArrivingDir = "arriving"
 
 // State is what a peer has of a block.
 type State uint8
@@ -57,13 +58,14 @@ type Shelf struct {
 	mu       sync.Mutex
 	arriving map[block.ID]int
 	news     News
+	strays   []string // files of failed puts that could not be removed
 	wake     chan struct{}
 }
 
 // Open clears away the blocks that were arriving when the peer last stopped.
 func Open(store kv.Store, d disk.Disk) (*Shelf, error) {
 	s := &Shelf{store: store, disk: d, arriving: map[block.ID]int{}, wake: make(chan struct{}, 1)}
-	return s, d.Remove(arrivingDir)
+	return s, d.Remove(ArrivingDir)
 }
 
 func indexKey(id block.ID) []byte { return append([]byte{kv.SpaceBlockIndex}, id.Key()...) }
@@ -221,8 +223,24 @@ func (s *Shelf) Drop(blocks []block.Info) error {
 	return err
 }
 
+// discard removes the file of a failed put, now or in a later Tidy.
+func (s *Shelf) discard(name string) {
+	if s.disk.Remove(name) != nil {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.strays = append(s.strays, name)
+	}
+}
+
 // Tidy removes the files that have no entry, if a crash or a failure of the disk may have left any.
 func (s *Shelf) Tidy() error {
+	s.mu.Lock()
+	strays := s.strays
+	s.strays = nil
+	s.mu.Unlock()
+	for _, name := range strays {
+		s.discard(name)
+	}
 	if s.tidied.Swap(true) {
 		return nil
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/starling/starling/jobs/task"
 	"github.com/starling/starling/jobs/worker"
 	"github.com/starling/starling/ring"
+	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/routine"
 )
 
@@ -76,8 +77,8 @@ func (r *Runner) Stop() error {
 func (r *Runner) releaseLeftovers(ctx context.Context) {
 	for routine.Wait(ctx, leftoverInterval, nil) {
 		for _, lease := range r.worker.Jobs() {
-			if stored, err := r.load(ctx, lease.Job); err == nil && stored.State != Running {
-				if err := r.worker.Release(stored.lease()); err != nil {
+			if stored, err := r.load(ctx, lease.Job); err == nil && stored.State != Running || errs.KindOf(err) == errs.NotFound {
+				if err := r.worker.Release(lease); err != nil {
 					r.config.Log.Warn("cannot free a job's scratch files", "job", lease.Job, "error", err)
 				}
 			}

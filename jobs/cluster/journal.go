@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -128,6 +129,36 @@ func (r *Runner) readJournal(ctx context.Context, id task.JobID) (*plan.Plan, []
 	return &saved, winners, nil
 }
 
+// rememberedJobs is about how many jobs that are over the cluster keeps the records of.
+const rememberedJobs = 2048
+
+// forgetOld deletes the records of the jobs that ended longest ago, in the shard of a job.
+func (r *Runner) forgetOld(ctx context.Context, near task.JobID) error {
+	l, records := r.config.Node.Ledger, r.key(ledger.TableJobs, near, "").Partition
+	active := map[string]bool{}
+	var all []ledger.Entry
+	// In this order, a job that starts meanwhile is not taken for one that is over.
+	for _, table := range []ledger.Table{ledger.TableJobs, ledger.TableActiveJobs} {
+		for entry, err := range l.Scan(ctx, r.key(table, near, "").Partition) {
+			if err != nil {
+				return err
+			}
+			if table == ledger.TableJobs {
+				all = append(all, ledger.Entry{Name: entry.Name, Version: entry.Version})
+			} else {
+				active[entry.Name] = true
+			}
+		}
+	}
+	all = slices.DeleteFunc(all, func(e ledger.Entry) bool { return active[e.Name] })
+	slices.SortFunc(all, func(a, b ledger.Entry) int { return cmp.Compare(a.Version, b.Version) })
+	var txn ledger.Txn
+	for _, old := range all[:min(max(0, len(all)-rememberedJobs/l.Shards()), ledger.MaxTxnItems)] {
+		txn.Delete(records.Key(old.Name))
+	}
+	return l.Commit(ctx, txn)
+}
+
 // retire deletes the journal and the pins of a job that is over, and last the mark that it is active.
 func (r *Runner) retire(ctx context.Context, id task.JobID) error {
 	var keys []ledger.Key
@@ -148,5 +179,5 @@ func (r *Runner) retire(ctx context.Context, id task.JobID) error {
 			return err
 		}
 	}
-	return nil
+	return r.forgetOld(ctx, id)
 }

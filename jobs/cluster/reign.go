@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync/atomic"
 	"time"
 
@@ -23,6 +24,12 @@ import (
 
 // retryPause is the wait before a coordinator tries the ledger again.
 const retryPause = 500 * time.Millisecond
+
+// A job's record holds its paths twice, and must still fit in a transaction with its counters or its error.
+const (
+	maxSpecBytes   = 128 << 10
+	maxErrorLength = 8 << 10
+)
 
 // reign is one term of one job on this peer. It is known to the peer before the ledger names it, so that the peer
 // never disowns a job that it has just won.
@@ -57,6 +64,9 @@ func (g *reign) end() {
 // Submitting an id again does nothing.
 func (r *Runner) Submit(ctx context.Context, user files.User, id task.JobID, spec jobs.Spec) error {
 	submitted := r.config.Clock()
+	if size := len(wire.Encode(spec)); size > maxSpecBytes {
+		return errs.Invalid.New("the job's paths and arguments come to %d bytes, over the limit of %d; name a directory or a pattern instead", size, maxSpecBytes)
+	}
 	if _, err := r.load(ctx, id); errs.KindOf(err) != errs.NotFound {
 		return err
 	}
@@ -141,7 +151,7 @@ func (g *reign) fail(ctx context.Context, cause error) error {
 	for {
 		err := r.config.Node.Ledger.Update(ctx, func(txn *ledger.Txn) error {
 			stored, err := r.hold(ctx, txn, g.lease)
-			stored.State, stored.Error, stored.Finished, stored.Status = Failed, cause.Error(), r.config.Clock(), g.status()
+			stored.State, stored.Error, stored.Finished, stored.Status = Failed, fmt.Sprintf("%.*s", maxErrorLength, cause), r.config.Clock(), g.status()
 			r.save(txn, stored)
 			r.config.Store.Files.Abandon(txn, g.staging)
 			return err

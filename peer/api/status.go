@@ -27,6 +27,8 @@ type Status struct {
 	// Reporter is the peer that found it so.
 	Reporter identity.PeerID `json:"reporter"`
 	Peers    []PeerStatus    `json:"peers"`
+	// Left is the last few peers that have handed over all that they held, and left.
+	Left []identity.PeerID `json:"-" cbor:"Left"`
 	// Available is set if every shard of the ledger has a leader.
 	Available bool `json:"available"`
 	// UnderReplicated counts the blocks that have a live copy, but fewer than they should.
@@ -62,6 +64,8 @@ type PeerStatus struct {
 	// Repairing counts the peer's blocks that it has yet to see copied elsewhere, or to drop.
 	Repairing      int   `json:"repairing"`
 	RepairingBytes int64 `json:"repairing_bytes"`
+	// Ruined counts the peer's blocks of which every live copy is damaged.
+	Ruined int `json:"ruined"`
 }
 
 // Peer returns the member with an id, if there is one.

@@ -34,17 +34,20 @@ func (l *Ledger) Commit(ctx context.Context, txn Txn) error {
 	}
 }
 
+// leastTries is for a transaction that takes longer to build than the ledger waits.
+const leastTries = 3
+
 // Update commits the transaction that build fills in, and starts again for as long as its conditions fail.
 func (l *Ledger) Update(ctx context.Context, build func(*Txn) error) error {
 	deadline := time.Now().Add(l.beats(patienceBeats))
-	for pause := time.Millisecond; ; pause = min(2*pause, l.beats(1)) {
+	for try, pause := 1, time.Millisecond; ; try, pause = try+1, min(2*pause, l.beats(1)) {
 		var txn Txn
 		if err := build(&txn); err != nil {
 			return err
 		}
 		err := l.Commit(ctx, txn)
 		// Rivals pause for different times, so that one of them gets through.
-		if errs.KindOf(err) != errs.Conflict || time.Now().After(deadline) || !routine.Wait(ctx, mathrand.N(pause), nil) {
+		if errs.KindOf(err) != errs.Conflict || try >= leastTries && time.Now().After(deadline) || !routine.Wait(ctx, mathrand.N(pause), nil) {
 			return err
 		}
 	}

@@ -16,7 +16,10 @@ type None struct{}
 
 // start opens a stream and sends the method's name and the request in one write.
 func start[Request any](ctx context.Context, to Endpoint, method string, lane Lane, request Request) (*stream, error) {
-	body, err := wire.AppendFrame(nil, wire.Encode(request))
+	body, err := wire.TryEncode(request)
+	if err == nil {
+		body, err = wire.AppendFrame(nil, body)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -34,6 +37,16 @@ func start[Request any](ctx context.Context, to Endpoint, method string, lane La
 		return nil, err
 	}
 	return s, nil
+}
+
+// maxTokenRequest takes the largest batch of small files, and keeps what one user can make a peer allocate modest.
+const maxTokenRequest = 2 << 20
+
+func requestLimit(ctx context.Context) int {
+	if ClaimsOf(ctx).Token != "" {
+		return maxTokenRequest
+	}
+	return wire.MaxMessage
 }
 
 // exchange adapts a function that reads and writes a stream. The function's context ends with the stream.
@@ -83,7 +96,7 @@ func (m Call[Request, Reply]) Do(ctx context.Context, to Endpoint, request Reque
 // Handle serves the method on a node.
 func (m Call[Request, Reply]) Handle(n *Node, serve func(context.Context, Request) (Reply, error)) {
 	n.register(string(m), exchange(func(ctx context.Context, s *stream) error {
-		request, err := wire.Read[Request](s)
+		request, err := wire.ReadUpTo[Request](s, requestLimit(ctx))
 		if err != nil {
 			return err
 		}
@@ -116,7 +129,7 @@ func (m Download[Request]) Open(ctx context.Context, to Endpoint, request Reques
 // Handle serves the method on a node. The writer is unbuffered.
 func (m Download[Request]) Handle(n *Node, serve func(context.Context, Request, io.Writer) error) {
 	n.register(m.Name, exchange(func(ctx context.Context, s *stream) error {
-		request, err := wire.Read[Request](s)
+		request, err := wire.ReadUpTo[Request](s, requestLimit(ctx))
 		if err != nil {
 			return err
 		}
@@ -155,7 +168,7 @@ func (m Upload[Request, Reply]) Open(ctx context.Context, to Endpoint, request R
 // Handle serves the method on a node. The reader ends in io.EOF only if the caller finished.
 func (m Upload[Request, Reply]) Handle(n *Node, serve func(context.Context, Request, io.Reader) (Reply, error)) {
 	n.register(m.Name, exchange(func(ctx context.Context, s *stream) error {
-		request, err := wire.Read[Request](s)
+		request, err := wire.ReadUpTo[Request](s, requestLimit(ctx))
 		if err != nil {
 			return err
 		}

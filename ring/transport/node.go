@@ -50,7 +50,7 @@ type Node struct {
 
 	mu        sync.RWMutex
 	handlers  map[string]handler
-	public    map[string]bool // the methods that holders of tokens may call
+	gates     map[string]Gate // of the methods that holders of tokens may call
 	addresses map[identity.PeerID]identity.Address
 	links     map[route]*link
 }
@@ -73,7 +73,7 @@ func New(config Config) (*Node, error) {
 	}
 	return &Node{
 		id: id, cluster: config.Cluster, network: config.Network, tls: tls, log: config.Log,
-		secret: secret, claims: claims, public: map[string]bool{},
+		secret: secret, claims: claims, gates: map[string]Gate{},
 		work:      routine.NewGroup(),
 		handlers:  map[string]handler{},
 		addresses: map[identity.PeerID]identity.Address{},

@@ -39,14 +39,17 @@ func Caller(ctx context.Context) identity.PeerID {
 	return from.id
 }
 
-// ClaimsOf returns who that node has proved itself to be. Whether a token is still valid is for the handler to check.
+// ClaimsOf returns who that node has proved itself to be. Whether a token is still valid is for a Gate to check.
 func ClaimsOf(ctx context.Context) Claims { return ctx.Value(callerKey{}).(caller).Claims }
 
-// AllowTokens lets holders of tokens call a method. They can call no other.
-func (n *Node) AllowTokens(method string) {
+// Gate sees a call before its request is read. It returns the handler's context, or why the call is refused.
+type Gate func(context.Context) (context.Context, error)
+
+// AllowTokens lets holders of tokens call a method, and puts a gate before it for every caller. They can call no other.
+func (n *Node) AllowTokens(method string, gate Gate) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.public[method] = true
+	n.gates[method] = gate
 }
 
 func (n *Node) register(method string, serve handler) {
@@ -118,14 +121,21 @@ func (n *Node) dispatch(from caller, conn net.Conn) bool {
 			return
 		}
 		n.mu.RLock()
-		serve, public := n.handlers[string(method)], n.public[string(method)]
+		serve, gate := n.handlers[string(method)], n.gates[string(method)]
 		n.mu.RUnlock()
-		if serve == nil {
+		switch ctx = context.WithValue(ctx, callerKey{}, from); {
+		case serve == nil:
 			serve = refuse(errs.Unavailable.New("the peer does not serve %s, or is still starting", method))
-		} else if from.Token != "" && !public {
+		case gate != nil:
+			if admitted, err := gate(ctx); err != nil {
+				serve = refuse(err)
+			} else {
+				ctx = admitted
+			}
+		case from.Token != "":
 			serve = refuse(errs.Forbidden.New("permission denied: that takes the cluster's secret, not a token"))
 		}
-		serve(context.WithValue(ctx, callerKey{}, from), conn)
+		serve(ctx, conn)
 	})
 }
 

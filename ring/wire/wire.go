@@ -37,8 +37,15 @@ func must[T any](value T, err error) T {
 }
 
 // Encode returns the bytes of value. It panics on a type that has no encoding, which is a bug in the caller.
-func Encode[T any](value T) []byte {
-	return must(encoding.Marshal(value))
+func Encode[T any](value T) []byte { return must(TryEncode(value)) }
+
+// TryEncode is Encode for a value from outside, which may hold a time that has no encoding.
+func TryEncode[T any](value T) ([]byte, error) {
+	data, err := encoding.Marshal(value)
+	if err != nil {
+		return nil, errs.Invalid.New("%w", err)
+	}
+	return data, nil
 }
 
 // Decode is the inverse of Encode. The result shares no memory with data.
@@ -61,8 +68,11 @@ func Write[T any](w io.Writer, value T) error {
 }
 
 // Read receives one value sent by Write. It returns io.EOF only if r ends between frames.
-func Read[T any](r io.Reader) (T, error) {
-	data, err := ReadFrame(r, MaxMessage)
+func Read[T any](r io.Reader) (T, error) { return ReadUpTo[T](r, MaxMessage) }
+
+// ReadUpTo is Read with a lower limit.
+func ReadUpTo[T any](r io.Reader, limit int) (T, error) {
+	data, err := ReadFrame(r, limit)
 	if err != nil {
 		var zero T
 		return zero, err

@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/jobs"
@@ -31,12 +33,18 @@ const (
 // The maps of shuffle give another result each time that they run.
 var jobNames = []string{"shuffle", "wordcount", "shuffle", "sort"}
 
+var blamesDisk = regexp.MustCompile(`input/output error|the disk is full|is damaged`)
+
 type job struct {
 	id   task.JobID
 	spec jobs.Spec
 	span report.Span
 	// accepted is what the submitter was told.
 	accepted report.Outcome
+	// ended is set if the submitter saw it end. In a long run the cluster may have forgotten it since.
+	ended *cluster.Job
+	// seen is set once any client has found the output, which must then stay.
+	seen atomic.Bool
 }
 
 // makeInput also works out, in the plainest way, the sorted lines that each job must give.
@@ -92,8 +100,8 @@ func (v visit) runJob() {
 	if j.id, j.accepted = id, outcomeOf(err); err != nil {
 		j.span.End, j.span.Detail = v.recorder.Now(), err.Error()
 	} else if ended, err := v.Wait(v.ctx, id, nil); err == nil {
-		j.span.End = v.recorder.Now()
-		_ = v.checkOutput(j.spec, fateOf(ended)) // the last check reads what this cannot
+		j.span.End, j.ended = v.recorder.Now(), &ended
+		_ = v.checkOutput(j, fateOf(ended)) // the last check reads what this cannot
 	}
 }
 
@@ -112,23 +120,25 @@ func (v visit) peek() (string, error) {
 		v.mu.Unlock()
 		return v.keep()
 	}
-	spec := v.jobs[count-1-v.random.IntN(min(count, jobRunners))].spec
+	j := v.jobs[count-1-v.random.IntN(min(count, jobRunners))]
 	v.mu.Unlock()
-	return "read " + spec.Output, v.checkOutput(spec, either)
+	return "read " + j.spec.Output, v.checkOutput(j, either)
 }
 
-func (v visit) checkOutput(spec jobs.Spec, must fate) error {
+func (v visit) checkOutput(j *job, must fate) error {
+	spec, seen := j.spec, j.seen.Load()
 	violate := func(problem string) error {
 		v.recorder.Violate(report.Jobs, fmt.Errorf("%s, of %s: %s", spec.Output, spec.Name, problem))
 		return nil
 	}
-	if _, err := v.Stat(v.ctx, spec.Output); errs.KindOf(err) == errs.NotFound && must == exist {
-		return violate("the job succeeded and its output is absent")
+	if _, err := v.Stat(v.ctx, spec.Output); errs.KindOf(err) == errs.NotFound && (must == exist || seen) {
+		return violate("the job succeeded or its output was seen, and now that is absent")
 	} else if errs.KindOf(err) == errs.NotFound {
 		return nil
 	} else if err != nil {
 		return err
 	}
+	j.seen.Store(true)
 	var names []string
 	var text bytes.Buffer
 	err := v.walk(spec.Output, func(name string, info files.Info) error {
@@ -166,26 +176,32 @@ func (w *Workload) finishJobs(ctx context.Context) error {
 
 func (v visit) finishJob(j *job) error {
 	ended, err := v.Job(v.ctx, j.id)
+	if errs.KindOf(err) == errs.NotFound && j.ended != nil {
+		ended, err = *j.ended, nil
+	}
 	if errs.KindOf(err) == errs.NotFound {
 		if j.span.Outcome = report.Refused; j.accepted == report.OK {
 			v.recorder.Violate(report.Jobs, fmt.Errorf("job %s was accepted, and is not known", j.id))
 		}
-		return v.checkOutput(j.spec, beGone)
+		return v.checkOutput(j, beGone)
 	}
 	if err != nil {
 		return err
 	}
+	if j.accepted == report.Failed || j.accepted == report.Refused {
+		v.recorder.Violate(report.Jobs, fmt.Errorf("job %s was refused, and ran: %s", j.id, j.span.Detail))
+	}
 	if ended.State == cluster.Running {
 		return fmt.Errorf("it is still running: %+v", ended)
 	}
-	if err := v.checkOutput(j.spec, fateOf(ended)); err != nil {
+	if err := v.checkOutput(j, fateOf(ended)); err != nil {
 		return err
 	}
 	j.span.End = cmp.Or(j.span.End, v.recorder.Now())
 	j.span.Outcome, j.span.Detail = report.OK, fmt.Sprintf("%s, term %d, %d attempts at %d maps %s", j.id, ended.Term, ended.Maps.Attempts, ended.Maps.Total, ended.Error)
 	if ended.State == cluster.Failed {
 		// A task gets only four tries at a disk. Any other fault must be outlived.
-		if j.span.Outcome = report.Failed; !v.plan.Has(scenario.DiskErrors, scenario.FullDisk) {
+		if j.span.Outcome = report.Failed; !v.plan.Has(scenario.DiskErrors, scenario.FullDisk) || !blamesDisk.MatchString(ended.Error) {
 			v.recorder.Violate(report.Jobs, fmt.Errorf("job %s failed: %s", j.id, ended.Error))
 		}
 	}

@@ -232,7 +232,10 @@ func (w *Workload) Blocks(ctx context.Context) (blocks []block.Info, err error) 
 	err = w.insist(ctx, func(v visit) error {
 		blocks = nil
 		return v.walk("/", func(_ string, info files.Info) error {
-			blocks = slices.AppendSeq(blocks, info.Content.Blocks)
+			for b := range info.Content.Blocks {
+				b.Replication = info.Layout.Replication // which is what the user is shown
+				blocks = append(blocks, b)
+			}
 			return nil
 		})
 	})
