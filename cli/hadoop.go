@@ -34,9 +34,12 @@ func respell(line []string) []string {
 	return args
 }
 
-func hadoopCommand() *cobra.Command { return launcher("hadoop") }
+// hadoopCommand has the tools of hdfs too, since Hadoop still forwards them.
+func hadoopCommand() *cobra.Command { return launcher("hadoop", hdfsFsckCommand(), dfsadminCommand()) }
 
-func hdfsCommand() *cobra.Command { return launcher("hdfs") }
+func hdfsCommand() *cobra.Command { return launcher("hdfs", hdfsFsckCommand(), dfsadminCommand()) }
+
+func asksForHelp(arg string) bool { return arg == "-h" || arg == "-help" || arg == "--help" }
 
 // launcher is one of Hadoop's programs. It is reached only by what respell has left alone.
 func launcher(name string, commands ...*cobra.Command) *cobra.Command {
@@ -44,7 +47,7 @@ func launcher(name string, commands ...*cobra.Command) *cobra.Command {
 		Use: name, Short: fmt.Sprintf("Run a command line of Hadoop's %q", name), Args: cobra.ArbitraryArgs, DisableFlagParsing: true,
 		Long: fmt.Sprintf("Run a command line of Hadoop's %[1]q. A symbolic link named %[1]s to this program does the same.\n\n\"%[1]s %[2]s\" is \"peer fs\".", name, launchers[name][0]),
 		RunE: func(command *cobra.Command, args []string) error {
-			if len(args) == 0 || slices.Contains([]string{"-h", "-help", "--help"}, args[0]) {
+			if len(args) == 0 || asksForHelp(args[0]) {
 				return command.Help()
 			}
 			return fmt.Errorf("%q is not supported; '%s --help' lists what is", args[0], command.CommandPath())

@@ -12,13 +12,14 @@ import (
 	"github.com/starling/starling/simulate/rig"
 )
 
-// TestMain puts the test binary on PATH as "peer".
+// TestMain puts the test binary on PATH as "peer", and by Hadoop's names. Under any other name it runs the tests.
 func TestMain(m *testing.M) {
 	// By default the race detector holds every process for a second as it exits.
 	if err := os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE")); err != nil {
 		panic(err)
 	}
-	testscript.Main(m, map[string]func(){"peer": func() { os.Exit(cli.Main()) }})
+	main := func() { os.Exit(cli.Main()) }
+	testscript.Main(m, map[string]func(){"peer": main, "hadoop": main, "hdfs": main})
 }
 
 func startCluster(t *testing.T, size int, flags ...string) *rig.Cluster {

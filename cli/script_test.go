@@ -43,18 +43,23 @@ func TestScripts(t *testing.T) {
 			}
 			return nil
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fails": fails, "write": write, "capture": capture, "ready": ready, "shows": shows},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"fails": fails, "exits": exits, "write": write, "capture": capture, "ready": ready, "shows": shows},
 	})
 }
 
 type testKey struct{}
 
-// "fails CODE MESSAGE ARGS..." runs peer, which must exit with the code and say one thing, that matches the message.
-func fails(ts *testscript.TestScript, _ bool, args []string) {
-	exit, failed := errors.AsType[*exec.ExitError](ts.Exec("peer", args[2:]...))
+// "exits CODE ARGS..." runs peer, which must fail with the code.
+func exits(ts *testscript.TestScript, _ bool, args []string) {
+	exit, failed := errors.AsType[*exec.ExitError](ts.Exec("peer", args[1:]...))
 	if !failed || strconv.Itoa(exit.ExitCode()) != args[0] {
 		ts.Fatalf("want the exit code %s, got %v", args[0], exit)
 	}
+}
+
+// "fails CODE MESSAGE ARGS..." runs peer, which must exit with the code and say one thing, that matches the message.
+func fails(ts *testscript.TestScript, _ bool, args []string) {
+	exits(ts, false, append([]string{args[0]}, args[2:]...))
 	speaker := `peer[a-z ]*`
 	if args[2] == "fs" { // which speaks as Hadoop does
 		speaker = `-?` + strings.TrimPrefix(args[3], "-")
