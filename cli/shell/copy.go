@@ -160,6 +160,9 @@ func (c *copier) finishTree(t task, whole bool) error {
 	if t.to.root.scheme == clusterScheme {
 		attributes.Accessed = time.Time{} // it may hold the mark of an unfinished tree
 	}
+	if !whole && attributes.Mode != nil {
+		*attributes.Mode |= 0o700 // for the run that finishes it
+	}
 	if err == nil && attributes != (files.Attributes{}) {
 		err = t.to.store.SetAttributes(c.ctx, t.to.Path, attributes)
 	}

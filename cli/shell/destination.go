@@ -23,7 +23,7 @@ func splitLast(operands []string) (sources []string, last string) {
 func (s *shell) destination(typed string) (destination, error) {
 	it, _, err := s.place(typed, s.properties.root)
 	if err == nil {
-		err = it.blame(it.store.Prepare(s.ctx, it.Path))
+		err = it.blameLookUp(it.store.Prepare(s.ctx, it.Path))
 	}
 	if err != nil {
 		return destination{}, err

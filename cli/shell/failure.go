@@ -44,10 +44,18 @@ var hadoopWords = map[errs.Kind]string{
 
 // blame puts an item's path before an error, unless that is nil or names a path already.
 func (it item) blame(err error) error {
-	if _, named := errors.AsType[pathError](err); err == nil || named || fatal(err) && errs.KindOf(err) != errs.NoSpace {
+	if _, named := errors.AsType[pathError](err); err == nil || named || general(err) {
 		return err
 	}
 	return pathError{fmt.Sprintf("`%s': %s", it.shown, it.reason(err)), err}
+}
+
+// blameLookUp is blame for finding a path, when a cluster that does not answer has nothing to do with which path it is.
+func (it item) blameLookUp(err error) error {
+	if fatal(err) {
+		return err
+	}
+	return it.blame(err)
 }
 
 func (it item) reason(err error) string {
@@ -65,11 +73,16 @@ func (it item) reason(err error) string {
 	return string(unicode.ToUpper(first)) + reason[size:]
 }
 
-func fatal(err error) bool {
+// general reports whether an error is about the command as a whole.
+func general(err error) bool {
 	_, misused := errors.AsType[usageError](err)
 	_, marked := errors.AsType[fatalError](err)
+	return misused || marked || errs.KindOf(err) == errs.Denied
+}
+
+func fatal(err error) bool {
 	kind := errs.KindOf(err)
-	return misused || marked || kind == errs.Unavailable || kind == errs.Unknown || kind == errs.Denied || kind == errs.NoSpace
+	return general(err) || kind == errs.Unavailable || kind == errs.Unknown || kind == errs.NoSpace
 }
 
 // note reports the failure of one path and returns nil, so that the command goes on. It returns the errors that
@@ -84,7 +97,7 @@ func (s *shell) note(err error) error {
 
 func (s *shell) report(err error) {
 	lines := []string{err.Error()}
-	if _, named := errors.AsType[pathError](err); !named { // otherwise a line break is part of a name
+	if _, named := errors.AsType[pathError](err); !named { // otherwise a line break may be part of a name
 		lines = strings.Split(err.Error(), "\n")
 	}
 	s.mu.Lock()

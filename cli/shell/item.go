@@ -62,7 +62,7 @@ func (s *shell) look(it item) (_ item, err error) {
 	if it.exists = err == nil; missing(err) {
 		err = nil
 	}
-	return it, it.blame(err)
+	return it, it.blameLookUp(err)
 }
 
 // place resolves a typed path, without looking at what is there. show gives other paths the same form.
@@ -90,7 +90,7 @@ func (s *shell) place(typed string, fallback location) (it item, show func(strin
 			return relative
 		}
 		return l.prefix() + absolute
-	}, it.blame(err)
+	}, it.blameLookUp(err)
 }
 
 // literal resolves a path that is not a pattern, and that need not exist.
@@ -132,7 +132,7 @@ func (s *shell) expand(typed string) ([]item, error) {
 	for i, match := range matches {
 		items[i] = item{Match: match, exists: true, store: it.store, root: it.root, shown: show(match.Path)}
 	}
-	return items, it.blame(err)
+	return items, it.blameLookUp(err)
 }
 
 // one makes a function that resolves one path fit where patterns may be expanded.

@@ -173,7 +173,7 @@ func (l *lister) print(it item) error {
 		}
 		l.printf("%s%s %*s %-*s %-*s ", kind, symbolic(it.Mode), w.copies, copies,
 			w.owner, terminal.Printable(it.Owner), w.group, terminal.Printable(it.Group))
-		if l.policy {
+		if l.policy && w.policy > 0 {
 			l.printf("%-*s ", w.policy, codingPolicy(it))
 		}
 		l.printf("%*s %s ", w.size, l.format(it.size()), l.time(it).Local().Format("2006-01-02 15:04"))

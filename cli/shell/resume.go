@@ -58,7 +58,12 @@ func (c *copier) unmark(marked []task) error {
 		return nil
 	}
 	for _, t := range marked {
-		if err := t.to.store.SetAttributes(c.ctx, t.to.Path, files.Attributes{Accessed: time.UnixMilli(0)}); err != nil {
+		// With a mode, the change takes only ownership, and not the right to write, which -p may have taken away.
+		attributes, err := c.preserved(t)
+		if attributes.Accessed = time.UnixMilli(0); err == nil {
+			err = t.to.store.SetAttributes(c.ctx, t.to.Path, attributes)
+		}
+		if err != nil {
 			return t.to.blame(err)
 		}
 	}
