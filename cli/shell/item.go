@@ -125,8 +125,8 @@ func (s *shell) expand(typed string) ([]item, error) {
 	}
 	matches, err := client.Glob(s.ctx, it.store, it.Path)
 	if missing(err) && !strings.Contains(escape.ReplaceAllString(typed, ""), "*") {
-		it.Path, it.shown = escape.ReplaceAllString(it.Path, "$1"), escape.ReplaceAllString(typed, "$1")
-		return []item{it}, nil
+		it, _, err = s.place(escape.ReplaceAllString(typed, "$1"), s.properties.root) // the home's own name has no escapes
+		return []item{it}, err
 	}
 	items := make([]item, len(matches))
 	for i, match := range matches {
