@@ -1,9 +1,11 @@
 package blockstore_test
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -145,5 +147,24 @@ func TestRemovingAnEmptyDirectoryNeverLosesAFile(t *testing.T) {
 			}
 			return c.live()[2].Files.Mkdir(t.Context(), dir+"/d", false)
 		}, errs.NotEmpty, errs.NotFound)
+	}
+}
+
+func TestADirectoryThatIsMovedMeanwhileIsNotTakenToGoIntoItself(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, 1, time.Hour)
+	tree, ctx := c.live()[0].Files, t.Context()
+	deep := strings.Repeat("/d", 40) // so that there is time between resolving the two paths
+	must(t, errors.Join(tree.Mkdir(ctx, deep, true), tree.Mkdir(ctx, "/a/in", true)))
+	for round := range 40 {
+		race(t, 2, func(i int) error {
+			for range i * round { // each round, the rivals meet at another point
+				if _, err := tree.Stat(ctx, "/"); err != nil {
+					return err
+				}
+			}
+			return tree.Replace(ctx, "/a", deep+"/a")
+		}, errs.NotFound)
+		must(t, tree.Rename(ctx, deep+"/a", "/a"))
 	}
 }

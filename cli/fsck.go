@@ -8,6 +8,7 @@ import (
 
 	"github.com/starling/starling/blockstore/fsck"
 	"github.com/starling/starling/cli/shell"
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
 )
@@ -48,7 +49,7 @@ copies. A damaged copy that has a sound twin is then replaced. The exit code is 
 
 // checkFiles prints each finding as it comes.
 func checkFiles(command *cobra.Command, cluster *client.Client, request api.FsckRequest) (fsck.Totals, error) {
-	bar := newBar(-1)
+	bar := terminal.NewBar(-1)
 	defer func() { _ = bar.Clear() }() // a terminal that cannot be written to is no failure of the check
 	return cluster.Fsck(command.Context(), request, func(progress fsck.Progress) {
 		_ = bar.Clear()
@@ -57,7 +58,7 @@ func checkFiles(command *cobra.Command, cluster *client.Client, request api.Fsck
 			if f.DamagedCopies > 0 {
 				detail += "; " + plural(f.DamagedCopies, "damaged copy")
 			}
-			fmt.Fprintf(command.OutOrStdout(), "%-16s  %s  (%s)\n", f.Problem, printable(f.Path), detail)
+			fmt.Fprintf(command.OutOrStdout(), "%-16s  %s  (%s)\n", f.Problem, terminal.Printable(f.Path), detail)
 		}
 		_ = bar.Set64(progress.Totals.Bytes)
 	})

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/client"
 )
 
@@ -34,7 +35,7 @@ func hdfsTool(command *cobra.Command, run func(*cobra.Command, *client.Client, [
 		if _, chosen := errors.AsType[exitCode](err); err == nil || chosen || command.Context().Err() != nil {
 			return err
 		}
-		fmt.Fprintln(command.ErrOrStderr(), printable(err.Error()))
+		fmt.Fprintln(command.ErrOrStderr(), terminal.Printable(err.Error()))
 		if _, misused := errors.AsType[usageError](err); misused {
 			fmt.Fprintln(command.ErrOrStderr(), "Usage:", command.UseLine())
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/cli/shell"
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/client"
 	"github.com/starling/starling/ring/errs"
 )
@@ -73,7 +74,7 @@ func hdfsQuota(command *cobra.Command, cluster *client.Client, name string, args
 			}
 			continue
 		}
-		fmt.Fprintf(command.ErrOrStderr(), "%s: %s\n", name, printable(err.Error()))
+		fmt.Fprintf(command.ErrOrStderr(), "%s: %s\n", name, terminal.Printable(err.Error()))
 		failure = exitCode(hdfsFailure)
 	}
 	return failure

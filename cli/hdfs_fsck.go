@@ -13,6 +13,7 @@ import (
 
 	"github.com/starling/starling/blockstore/fsck"
 	"github.com/starling/starling/cli/shell"
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
 )
@@ -85,7 +86,7 @@ func (c hdfsCheck) run(command *cobra.Command, cluster *client.Client) error {
 	w := bufio.NewWriter(command.OutOrStdout())
 	show := printCorruptBlocks
 	if !c.listCorrupt {
-		fmt.Fprintf(w, "FSCK started by %s for path %s at %s\n\n", user.Name, printable(request.Path), started.Format(javaTimeLayout))
+		fmt.Fprintf(w, "FSCK started by %s for path %s at %s\n\n", user.Name, terminal.Printable(request.Path), started.Format(javaTimeLayout))
 		if show = c.printEntry; c.files {
 			request.Detail = fsck.Everything
 		}
@@ -96,7 +97,7 @@ func (c hdfsCheck) run(command *cobra.Command, cluster *client.Client) error {
 		}
 	})
 	if err == nil {
-		err = c.conclude(w, printable(request.Path), totals, started)
+		err = c.conclude(w, terminal.Printable(request.Path), totals, started)
 	}
 	return cmp.Or(w.Flush(), err)
 }
@@ -125,13 +126,13 @@ func (c hdfsCheck) conclude(w io.Writer, path string, totals fsck.Totals, starte
 func printCorruptBlocks(w io.Writer, entry fsck.Entry) {
 	for _, b := range entry.Blocks {
 		if b.Problem != fsck.UnderReplicated {
-			fmt.Fprintf(w, "blk_%s\t%s\n", b.ID, printable(entry.Path))
+			fmt.Fprintf(w, "blk_%s\t%s\n", b.ID, terminal.Printable(entry.Path))
 		}
 	}
 }
 
 func (c hdfsCheck) printEntry(w io.Writer, entry fsck.Entry) {
-	name, problems := printable(entry.Path), blockProblems(entry.Blocks)
+	name, problems := terminal.Printable(entry.Path), blockProblems(entry.Blocks)
 	switch {
 	case entry.IsDir:
 		fmt.Fprintf(w, "%s <dir>\n", name)

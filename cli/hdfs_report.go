@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/starling/starling/blockstore/fsck"
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
 )
@@ -88,7 +89,7 @@ func printDatanode(w io.Writer, p api.PeerStatus) {
 	host, _, _ := net.SplitHostPort(string(p.Listen)) // a member's address always has a port
 	fmt.Fprintf(w, "Name: %s (%s)\nHostname: %[2]s\n", p.Listen, host)
 	if p.Zone != "" {
-		fmt.Fprintf(w, "Rack: /%s\n", printable(string(p.Zone)))
+		fmt.Fprintf(w, "Rack: /%s\n", terminal.Printable(string(p.Zone)))
 	}
 	standing := "Normal"
 	if p.State == api.Leaving {

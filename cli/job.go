@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/jobs/cluster"
 	"github.com/starling/starling/jobs/task"
 	"github.com/starling/starling/peer/client"
@@ -33,7 +34,7 @@ func jobListCommand() *cobra.Command {
 		fmt.Fprintln(table, "ID\tSTATE\tJOB\tSUBMITTED\tTIME\tOUTPUT")
 		for _, job := range all {
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
-				job.ID, job.State, job.Name, job.Submitted.Local().Format(timeLayout), elapsed(job), printable(job.Output))
+				job.ID, job.State, job.Name, job.Submitted.Local().Format(timeLayout), elapsed(job), terminal.Printable(job.Output))
 		}
 		return table.Flush()
 	})
@@ -64,7 +65,9 @@ func jobWaitCommand() *cobra.Command {
 
 func printJob(w io.Writer, job cluster.Job) error {
 	table, c := newTable(w), job.Counters
-	row := func(name, value string) { fmt.Fprintf(table, "%s\t%s\n", printable(name), printable(value)) }
+	row := func(name, value string) {
+		fmt.Fprintf(table, "%s\t%s\n", terminal.Printable(name), terminal.Printable(value))
+	}
 	tally := func(t task.Tally) string {
 		return fmt.Sprintf("%d of %d done, %s", t.Done, t.Total, plural(t.Attempts, "attempt"))
 	}

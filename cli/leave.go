@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/starling/starling/blockstore/block"
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
 	"github.com/starling/starling/ring/errs"
@@ -59,7 +60,7 @@ func findLeaver(ctx context.Context, cluster *client.Client, args []string) (api
 }
 
 func awaitDeparture(command *cobra.Command, cluster *client.Client, leaver api.Member) error {
-	bar, started, warned := newBar(barSteps+1), (*api.Status)(nil), map[string]bool{}
+	bar, started, warned := terminal.NewBar(barSteps+1), (*api.Status)(nil), map[string]bool{}
 	final, err := cluster.Watch(command.Context(), func(status api.Status) (bool, error) {
 		now, member := status.Peer(leaver.ID)
 		if started == nil && now.State == api.Leaving {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
 
 	"github.com/starling/starling/cli/terminal"
@@ -17,11 +16,9 @@ import (
 
 const timeLayout = "2006-01-02 15:04"
 
-func printable(text string) string { return terminal.Printable(text) }
-
 func complain(command *cobra.Command, err error) {
 	for line := range strings.Lines(err.Error()) {
-		fmt.Fprintf(command.ErrOrStderr(), "%s: %s\n", command.CommandPath(), printable(strings.TrimSuffix(line, "\n")))
+		fmt.Fprintf(command.ErrOrStderr(), "%s: %s\n", command.CommandPath(), terminal.Printable(strings.TrimSuffix(line, "\n")))
 	}
 }
 
@@ -41,5 +38,3 @@ func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 
 func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
 
 func plural(count int, noun string) string { return english.Plural(count, noun, "") }
-
-func newBar(total int64) *progressbar.ProgressBar { return terminal.NewBar(total) }

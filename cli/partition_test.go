@@ -114,7 +114,7 @@ func TestPartitionByFirewall(t *testing.T) {
 	}
 	ringtest.Eventually(t, settled)
 	ringtest.Must(t, l.try(1, true, "^new\t1\n$", "", "fs cat /counts/part-*"))
-	ringtest.Must(t, l.try(1, false, "no such file", "", "fs cat /minority"))
+	ringtest.Must(t, l.try(1, false, "No such file", "", "fs cat /minority"))
 	ringtest.Must(t, l.try(1, true, "all healthy", "", "fsck"))
 
 	for match, cause := range map[string]string{"udp dport 7946": "by TCP but not by UDP", "tcp dport 7946": "cannot reach this peer by TCP"} {

@@ -22,7 +22,7 @@ const (
 
 type jobProgress struct{ bar *progressbar.ProgressBar }
 
-func newJobProgress() jobProgress { return jobProgress{newBar(barSteps + 1)} } // it must not end by itself
+func newJobProgress() jobProgress { return jobProgress{terminal.NewBar(barSteps + 1)} } // it must not end by itself
 
 func share(t task.Tally) float64 {
 	if t.Bytes > 0 {
@@ -79,7 +79,7 @@ func reportEnd(command *cobra.Command, job cluster.Job, asJSON bool) error {
 	}
 	terminal.WarnOfShortfall(command.ErrOrStderr(), job.Shortfall)
 	fmt.Fprintf(command.ErrOrStderr(), "%s read %s and wrote %s to %s in %s\n", job.Name, size(job.Counters.InputBytes),
-		plural(int(job.Counters.OutputRecords), "line"), printable(job.Output), elapsed(job))
+		plural(int(job.Counters.OutputRecords), "line"), terminal.Printable(job.Output), elapsed(job))
 	return nil
 }
 

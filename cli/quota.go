@@ -12,6 +12,7 @@ import (
 
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/cli/shell"
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/client"
 	"github.com/starling/starling/ring/errs"
 )
@@ -108,7 +109,7 @@ func printQuotas(w io.Writer, uses []quotaUse) error {
 		if use.SpaceQuota != nil {
 			space = size(*use.SpaceQuota)
 		}
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", use.Names, names, size(use.Space), space, printable(use.Path))
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", use.Names, names, size(use.Space), space, terminal.Printable(use.Path))
 	}
 	return table.Flush()
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
 	"github.com/starling/starling/ring"
@@ -87,7 +88,7 @@ func printRecovery(w io.Writer, recovery ring.Recovery) {
 	case ring.Unaccepted:
 		fmt.Fprintln(w, "No space is freed until the recovery is accepted with 'peer recover --accept'.")
 		for _, finding := range recovery.Findings {
-			fmt.Fprintln(w, " ", printable(finding))
+			fmt.Fprintln(w, " ", terminal.Printable(finding))
 		}
 	}
 }

@@ -15,6 +15,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/simulate"
 	"github.com/starling/starling/simulate/report"
 	"github.com/starling/starling/simulate/scenario"
@@ -122,7 +123,7 @@ func (f simulateFlags) simulate(command *cobra.Command, name string) error {
 		return err
 	}
 	replay := f.replay(plan)
-	fmt.Fprintln(command.ErrOrStderr(), "Running:", printable(replay))
+	fmt.Fprintln(command.ErrOrStderr(), "Running:", terminal.Printable(replay))
 	result, err := simulate.Run(command.Context(), plan, options)
 	if err != nil {
 		return errors.Join(err, page.Close(), os.Remove(page.Name()))
@@ -131,7 +132,7 @@ func (f simulateFlags) simulate(command *cobra.Command, name string) error {
 	if err := errors.Join(result.WriteHTML(page), page.Close(), f.print(command.OutOrStdout(), result)); err != nil {
 		return err
 	}
-	fmt.Fprintln(command.ErrOrStderr(), "Timeline:", printable(page.Name()))
+	fmt.Fprintln(command.ErrOrStderr(), "Timeline:", terminal.Printable(page.Name()))
 	if !result.Passed {
 		return errReported
 	}

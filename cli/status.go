@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
 )
@@ -31,7 +32,7 @@ func printStatus(w io.Writer, status api.Status) error {
 	fmt.Fprintln(table, "PEER\tADDRESS\tSTATE\tZONE\tSTORED\tFREE\tTASKS\tSHARDS LED\tTO REPAIR")
 	alive := 0
 	for _, p := range status.Peers {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t", p.ID.Short(), p.Listen, p.State, printable(cmp.Or(string(p.Zone), "-")))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t", p.ID.Short(), p.Listen, p.State, terminal.Printable(cmp.Or(string(p.Zone), "-")))
 		repair := "-"
 		if p.RepairingBytes > 0 {
 			repair = plural(p.Repairing, "block") + ", " + size(p.RepairingBytes)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/starling/starling/ring/errs"
 )
@@ -74,8 +75,10 @@ func (f *Files) move(ctx context.Context, from, to string, replace bool) error {
 			return err
 		case place.exists() && (!replace || place.key() == moved.key()):
 			return errs.Exists.At(target.path)
-		case slices.ContainsFunc(target.slots, func(s slot) bool { return moved.Dir != 0 && s.Dir == moved.Dir }):
+		case moved.Dir != 0 && strings.HasPrefix(target.path, strings.TrimSuffix(source.path, "/")+"/"):
 			return errs.Invalid.New("%s: cannot move a directory into itself", source.path)
+		case slices.ContainsFunc(target.slots, func(s slot) bool { return moved.Dir != 0 && s.Dir == moved.Dir }):
+			return errAgain // someone has moved it there since it was found
 		case place.exists():
 			if err := e.giveWay(target, moved.Dir != 0); err != nil {
 				return err

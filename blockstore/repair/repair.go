@@ -58,7 +58,7 @@ type Config struct {
 
 // Status is what a peer last found about its blocks.
 type Status struct {
-	// Epoch and Alive are the view that it found them in.
+	// Epoch is that of the view that it found them in, and Alive the peers that it could ask.
 	Epoch ring.Epoch
 	Alive []identity.PeerID
 	// UnderReplicated counts each block on only one of its holders, so the peers' counts add up.
@@ -86,7 +86,8 @@ type Repairer struct {
 	epochGuard sync.Mutex
 
 	mu       sync.Mutex
-	passed   *ring.View // of the last whole pass
+	passed   *ring.View        // of the last whole pass
+	heard    []identity.PeerID // from, in that pass
 	findings tally
 	busy     bool // with news
 }
@@ -133,7 +134,7 @@ func (r *Repairer) Status() Status {
 		Ruined: r.findings.ruined,
 	}
 	if r.passed != nil {
-		status.Epoch, status.Alive = r.passed.Epoch, r.passed.Alive()
+		status.Epoch, status.Alive = r.passed.Epoch, r.heard
 		status.Settled = r.passed == r.Node.View() && r.findings.pending == 0 && !r.busy && r.Shelf.Quiet()
 	}
 	return status
@@ -193,7 +194,9 @@ func (r *Repairer) follow(ctx context.Context, view *ring.View, news shelf.News)
 		r.update(func() {
 			// The block with the fewest copies may be gone. Below the usual number that is worth a pass to find out.
 			well = well && (found.fewestCollected == 0 || found.fewestCollected >= block.DefaultLayout.Replication)
-			r.findings.fewest = fewer(r.findings.fewest, found.fewest)
+			if view == r.passed && len(r.mute) == 0 { // otherwise the next pass counts among other peers
+				r.findings.fewest = fewer(r.findings.fewest, found.fewest)
+			}
 		})
 	}
 	return well
@@ -210,7 +213,8 @@ func (r *Repairer) pass(ctx context.Context, view *ring.View) (rest, next time.D
 		r.update(func() { r.findings.pending++ })
 		return retryPause, 0
 	}
-	r.update(func() { r.passed, r.findings = view, found })
+	heard := slices.DeleteFunc(view.Alive(), func(id identity.PeerID) bool { return r.mute[id] })
+	r.update(func() { r.passed, r.heard, r.findings = view, heard, found })
 	pause := leastPause + time.Duration(found.blocks)*pausePerBlock
 	switch {
 	case found.pending > 0:
