@@ -76,6 +76,7 @@ func join(command *cobra.Command, args []string) (err error) {
 	c.Machine = peer.Machine{
 		Network: transport.OS{}, Disk: disk.OS{Root: dir.Path, Reserve: c.Settings.Reserve}, Store: dir.Store, Clock: time.Now, Log: log,
 	}
+	go peer.TendHeap(command.Context())
 	var running atomic.Pointer[peer.Peer]
 	return peer.Run(command.Context(), c, func(p *peer.Peer) {
 		if running.Swap(p) != nil {

@@ -39,6 +39,7 @@ type replica struct {
 	calmUntil tick // no reshaping before then
 	noHandOff tick // no hand-over of leadership before then
 	logFrom   uint64
+	meanEntry uint64 // a moving average of the size of those applied
 	snapshots []*receivedSnapshot
 
 	proposals map[uint64]chan<- answer
@@ -193,6 +194,7 @@ func (r *replica) apply(b *batch, entry *pb.Entry, execute Apply) error {
 	}
 	r.log.Applied = position{Index: entry.GetIndex(), Term: entry.GetTerm()}
 	data := entry.GetData()
+	r.meanEntry += uint64(len(data))/64 - r.meanEntry/64
 	if entry.GetType() == pb.EntryConfChangeV2 {
 		return r.applyChange(data)
 	}

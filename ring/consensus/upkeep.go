@@ -23,7 +23,9 @@ const (
 	lonelyTicks = 5 * electionTicks
 	// slowFollowerFactor times KeepEntries is the most log that a leader keeps for a follower that is catching up.
 	slowFollowerFactor = 64
-	rosterTimeout      = time.Second
+	// keepBytes bounds a log of large entries, which would otherwise come to gigabytes.
+	keepBytes     = 4 << 20
+	rosterTimeout = time.Second
 )
 
 var rosterMethod = transport.Call[GroupID, roster]("consensus.roster")
@@ -76,9 +78,9 @@ func (h *Host) steady(r *replica) bool {
 	return candidates.Epoch >= r.log.Roster.Epoch && idealShape(r.log.Roster, ranked).reached(r.log.Roster)
 }
 
-// truncate forgets the start of a log that has grown to twice KeepEntries.
+// truncate forgets the start of a log that has grown to twice KeepEntries, or twice keepBytes.
 func (h *Host) truncate(r *replica) error {
-	keep := h.config.Tuning.KeepEntries
+	keep := min(h.config.Tuning.KeepEntries, 1+keepBytes/max(r.meanEntry, 1))
 	if r.log.Applied.Index-r.log.Truncated.Index < 2*keep {
 		return nil
 	}

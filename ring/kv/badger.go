@@ -1,13 +1,17 @@
 package kv
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"strings"
+	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
+
+	"github.com/starling/starling/ring/routine"
 )
 
 // OpenBadger opens or makes a database in dir.
@@ -19,6 +23,10 @@ func OpenBadger(dir string, log *slog.Logger) (Store, error) {
 		WithMemTableSize(16 << 20).
 		WithNumMemtables(3).
 		WithNumCompactors(2).
+		// Compaction holds some twenty tables in memory at twice their size, which doubles with each level. Small tables
+		// and a large first level keep that modest, and still keep half a terabyte within Linux's 65,530 mappings.
+		WithBaseTableSize(1 << 20).
+		WithBaseLevelSize(128 << 20).
 		// Every value is under Badger's threshold of 1 MiB, so the value log stays empty.
 		WithValueLogFileSize(16 << 20).
 		// Without compression the tables need no cache beside the operating system's.
@@ -30,14 +38,36 @@ func OpenBadger(dir string, log *slog.Logger) (Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
-	return badgerStore{db}, nil
+	s := badgerStore{db, routine.NewGroup()}
+	s.work.Go(func(ctx context.Context) {
+		for took := time.Duration(0); routine.Wait(ctx, max(shedInterval, shedRest*took), nil); {
+			began := time.Now()
+			if err := shedPages(db); err != nil {
+				log.Debug("the database's pages stay resident", "error", err)
+			}
+			took = time.Since(began)
+		}
+	})
+	return s, nil
 }
 
-type badgerStore struct{ db *badger.DB }
+// Pages are shed every shedInterval, or so seldom that it takes a small part of one core.
+const (
+	shedInterval = 2 * time.Second
+	shedRest     = 50
+)
 
-func (s badgerStore) View() View   { return badgerTxn{s.db.NewTransaction(false)} }
-func (s badgerStore) Begin() Txn   { return badgerTxn{s.db.NewTransaction(true)} }
-func (s badgerStore) Close() error { return s.db.Close() }
+type badgerStore struct {
+	db   *badger.DB
+	work *routine.Group
+}
+
+func (s badgerStore) View() View { return badgerTxn{s.db.NewTransaction(false)} }
+func (s badgerStore) Begin() Txn { return badgerTxn{s.db.NewTransaction(true)} }
+func (s badgerStore) Close() error {
+	s.work.Stop()
+	return s.db.Close()
+}
 
 type badgerTxn struct{ *badger.Txn }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/starling/starling/peer/datadir"
 	"github.com/starling/starling/ring/identity"
 	"github.com/starling/starling/ring/ringtest"
+	"github.com/starling/starling/ring/routine"
 	"github.com/starling/starling/simulate/rig"
 )
 
@@ -31,6 +33,8 @@ const (
 	// batchesAtOnce keeps the peers busy while one batch waits for its syncs.
 	batchesAtOnce  = 8
 	stats, creates = 2000, 300
+	// restTime is how long after the last write a peer counts as resting.
+	restTime = 30 * time.Second
 )
 
 func nameOf(file int) string {
@@ -42,7 +46,7 @@ func nameOf(file int) string {
 
 // BenchmarkManyFiles stores small files, a fifth of them in one directory, on three peers with the default settings.
 // It takes the same figures with a tenth of the files and with all, and reports their ratios. Then it renames the tree
-// and deletes it. Times are medians, and memory is that of the peer which uses most.
+// and deletes it. Times are medians, and memory is the resident size of the peer which has most.
 func BenchmarkManyFiles(b *testing.B) {
 	needProc(b)
 	if *manyFiles <= 0 || *manyFiles%(50*runLength) != 0 {
@@ -105,8 +109,9 @@ func takeFigures(b *testing.B, peers *rig.Cluster, stored int) map[string]float6
 		ringtest.Must(b, err)
 	})
 	// Before the restarts, which would hide what storing the files has left behind.
+	routine.Wait(b.Context(), restTime, nil)
 	for _, p := range peers.Peers {
-		for unit, field := range map[string]string{"resident-MiB": "VmRSS", "anonymous-MiB": "RssAnon"} {
+		for unit, field := range map[string]string{"resting-MiB": "VmRSS", "peak-MiB": "VmHWM"} {
 			used, err := memory(datadir.Holder(p.Data()), field)
 			ringtest.Must(b, err)
 			figures[unit] = max(figures[unit], used)
