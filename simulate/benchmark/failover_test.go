@@ -24,7 +24,7 @@ import (
 // probeDirs is enough directories to fall in every shard of the ledger, nearly always.
 const probeDirs = 96
 
-// BenchmarkFailover ends each of three peers with default settings in turn, and reports the longest time until a put
+// BenchmarkFailover ends each of three peers with default settings in turn, twice, and reports the longest time until a put
 // has succeeded in every directory, until a job whose coordinator it was runs under another, and until a job whose
 // maps it held has started them elsewhere. SIGSTOP stands for a power cut, in which no connection is reset.
 func BenchmarkFailover(b *testing.B) {
@@ -35,7 +35,7 @@ func BenchmarkFailover(b *testing.B) {
 			f.prepare()
 			seconds := map[string][]float64{}
 			for b.Loop() {
-				for _, victim := range slices.Repeat(f.peers.Peers, rounds) {
+				for _, victim := range slices.Repeat(f.peers.Peers, 2) {
 					seconds["files"] = append(seconds["files"], f.measure(victim, f.files))
 					seconds["coordinator"] = append(seconds["coordinator"], f.measure(victim, f.job(true)))
 					seconds["tasks"] = append(seconds["tasks"], f.measure(victim, f.job(false)))
@@ -123,7 +123,7 @@ func (f failover) job(victimCoordinates bool) trial {
 			})
 			return job
 		}
-		before := await(func(job cluster.Job) bool { return job.Reduces.Done > 0 })
+		before := await(func(job cluster.Job) bool { return job.Reduces.Done >= 100 }) // by when the maps are in the journal
 		strike()
 		await(func(job cluster.Job) bool {
 			return (job.Term > before.Term) == victimCoordinates && job.Phase != cluster.TakingOver && job.Maps.Attempts > before.Maps.Attempts
