@@ -19,8 +19,9 @@ import (
 const (
 	// ChunkSize is the least that a ranged read fetches and verifies.
 	ChunkSize = 64 << 10
-	// SumSize is that of a checksum, and FrameSize that of a whole chunk with its own.
-	SumSize   = 8
+	// SumSize is that of a checksum.
+	SumSize = 8
+	// FrameSize is that of a whole chunk with its checksum.
 	FrameSize = ChunkSize + SumSize
 )
 
