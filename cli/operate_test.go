@@ -184,7 +184,7 @@ func TestRecoverFromTheLossOfTheMajority(t *testing.T) {
 	// The old generation is shut out, even by a peer that comes later.
 	refusesToStart(t, lost[0])
 	peers.Join()
-	peers.Run("fs", "rm", "/a/single")
+	peers.Run("fs", "rm", "-skipTrash", "/a/single")
 	held := func(s api.Status) (blocks int) {
 		for _, p := range s.Peers {
 			blocks += p.Blocks

@@ -56,10 +56,11 @@ func (s *stale) View() kv.View { return staleView{s.Store.View(), s} }
 
 func (v staleView) Get(key []byte) ([]byte, error) {
 	value, err := v.View.Get(key)
-	if key[0] == kv.SpaceState && isContested(key) {
-		if first, _ := v.store.first.LoadOrStore(string(key), value); v.store.reads.Add(1)%2 == 0 {
-			return first.([]byte), err
-		}
+	if value != nil && key[0] == kv.SpaceState && isContested(key) {
+		v.store.first.LoadOrStore(string(key), value)
+	}
+	if first, known := v.store.first.Load(string(key)); known && v.store.reads.Add(1)%2 == 0 {
+		return first.([]byte), err
 	}
 	return value, err
 }

@@ -89,7 +89,7 @@ func (r run) run(ctx context.Context) error {
 	both.Wait()
 
 	r.check(report.Settling, r.within(ctx, r.plan.RepairAfter, r.settle))
-	_ = r.within(ctx, r.plan.Duration, func(ctx context.Context) error { load.Check(ctx); return nil })
+	load.Check(ctx, r.patience+r.plan.Duration)
 	r.check(report.Copies, r.within(ctx, r.plan.RepairAfter, func(ctx context.Context) error { return r.audit(ctx, load) }))
 	r.check(report.Progress, r.checkProgress())
 	r.recorder.Ran(report.Peers)

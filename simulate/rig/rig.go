@@ -90,7 +90,7 @@ func (c *Cluster) Await(done func(api.Status) bool) (status api.Status) {
 			}
 		}
 		if !slices.Equal(slices.Sorted(slices.Values(alive)), slices.Sorted(slices.Values(running))) || !done(status) {
-			return fmt.Errorf("with %v running, the status is %+v", running, status)
+			return fmt.Errorf("with %v running, the status is %#v", running, status)
 		}
 		return nil
 	})

@@ -212,9 +212,12 @@ func (w *Workload) insist(ctx context.Context, step func(visit) error) error {
 	})
 }
 
-// Check records in the report every way in which the cluster has broken its word.
-func (w *Workload) Check(ctx context.Context) {
+// Check records in the report every way in which the cluster has broken its word. Each check has the patience to
+// itself, so that one which cannot finish does not hide what the others would find.
+func (w *Workload) Check(ctx context.Context, patience time.Duration) {
 	run := func(check func(context.Context) error, names ...report.CheckName) {
+		ctx, cancel := context.WithTimeout(ctx, patience)
+		defer cancel()
 		if err := check(ctx); err != nil {
 			w.recorder.Violate(names[0], fmt.Errorf("the check could not finish: %w", err))
 		} else {
