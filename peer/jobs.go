@@ -1,7 +1,9 @@
 package peer
 
 import (
+	"path"
 	"slices"
+	"strings"
 
 	"github.com/starling/starling/jobs/cluster"
 	"github.com/starling/starling/peer/api"
@@ -13,6 +15,11 @@ func (p *Peer) serveJobs() {
 	serveAction(p, api.Submit, func(s session, r api.SubmitRequest) error {
 		if !s.MayRunJobs {
 			return errs.Forbidden.New("permission denied: the token of %s has no right to run jobs", s.Name)
+		}
+		if strings.HasPrefix(path.Clean(r.Spec.Output), s.Home()+"/") {
+			if err := s.tree.MakeHome(s.ctx); err != nil {
+				return err
+			}
 		}
 		return p.Runner.Submit(s.ctx, s.User, r.ID, r.Spec)
 	})

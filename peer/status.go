@@ -27,6 +27,7 @@ const handOverTime = 500 * time.Millisecond
 type report struct {
 	Space        disk.Space
 	Census       shelf.Census
+	Arriving     int
 	Tasks, Slots int
 	Repair       repair.Status
 	Shards       []consensus.GroupStatus
@@ -54,6 +55,8 @@ func (p *Peer) serveStatus() {
 
 func (p *Peer) report(ctx context.Context, _ transport.None) (r report, err error) {
 	r.Tasks, r.Slots = p.Runner.Load()
+	// In this order, a put that fails meanwhile shows in one or the other.
+	r.Arriving = p.Store.Shelf.Arriving()
 	r.Repair = p.Store.Repair.Status()
 	if r.Space, err = p.Store.Shelf.Space(); err != nil {
 		return r, err
@@ -148,7 +151,7 @@ func (p *Peer) describe(view *ring.View, member ring.Member, r *report) api.Peer
 	if r != nil {
 		peer.Capacity, peer.Free, peer.Tasks, peer.Slots = r.Space.Capacity, r.Space.Free, r.Tasks, r.Slots
 		peer.Blocks, peer.Stored, peer.Repairing, peer.RepairingBytes = r.Census.Blocks, r.Census.Bytes, r.Repair.Pending, r.Repair.PendingBytes
-		peer.Ruined = r.Repair.Ruined
+		peer.Ruined, peer.Arriving = r.Repair.Ruined, r.Arriving
 		peer.ShardsLed = len(leaders([]*report{r}))
 	}
 	return peer

@@ -46,12 +46,15 @@ func (r run) audit(ctx context.Context, load *workload.Workload) error {
 		}
 		return err
 	})
+	if err != nil { // a disk that could not be read would make all its blocks seem short of copies
+		return errors.Join(unsettled, err)
+	}
 	for _, b := range needed {
 		if want := min(b.Replication, live); copies[b.ID] != want {
 			r.recorder.Violate(report.Copies, fmt.Errorf("block %s has %d sound copies, not %d", b.ID, copies[b.ID], want))
 		}
 	}
-	return errors.Join(unsettled, err)
+	return unsettled
 }
 
 // fsckTimeout is for reading every copy once.
@@ -64,7 +67,9 @@ func (r run) claimsOrder(ctx context.Context, needed []block.Info) error {
 	}
 	running, held, wanted := r.world.Running(), 0, 0
 	for _, p := range status.Peers {
-		held += p.Blocks
+		if held += p.Blocks; p.Arriving > 0 { // as from a writer that lost power, until its connection times out
+			return fmt.Errorf("%d blocks are still arriving at %s", p.Arriving, p.Member)
+		}
 	}
 	for _, b := range needed {
 		wanted += min(b.Replication, len(running))

@@ -75,6 +75,9 @@ func testTokenJobs(t *testing.T, l *lab) {
 	wantKind(t, "an output in another's home", submit(cy, "/user/cy/in", "/user/di/out"), errs.Forbidden)
 	wantKind(t, "an output over another's file", submit(cy, "/user/cy/in", "/user/di/in"), errs.Forbidden)
 
+	newcomer, _, err := l.CreateToken(ctx, api.TokenRequest{User: "homeless", Jobs: true})
+	must(t, errors.Join(err, submit(l.connect(client.Config{Token: newcomer}), "/user/cy/in", "/user/homeless/out")))
+
 	must(t, submit(cy, "/user/cy/in", "/user/cy/out"))
 	own, err := cy.Jobs(ctx)
 	must(t, err)

@@ -42,3 +42,10 @@ func (s *Shelf) Census() (Census, error) {
 	}
 	return counted, err
 }
+
+// Arriving counts the blocks that are being stored.
+func (s *Shelf) Arriving() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.arriving)
+}

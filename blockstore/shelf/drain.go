@@ -16,9 +16,7 @@ func (s *Shelf) admit() error {
 // Drained reports whether the shelf is draining, holds nothing, and has nothing on the way.
 func (s *Shelf) Drained() (bool, error) {
 	draining := s.draining.Load()
-	s.mu.Lock()
-	arriving := len(s.arriving)
-	s.mu.Unlock()
+	arriving := s.Arriving()
 	blocks, err := s.List(nil, nil, 1)
 	return draining && arriving == 0 && len(blocks) == 0 && err == nil, err
 }

@@ -53,9 +53,9 @@ func (s *Shelf) TakeNews() News {
 	return news
 }
 
-// Quiet reports whether no news is waiting.
+// Quiet reports whether no news is waiting, and nothing is left for Tidy.
 func (s *Shelf) Quiet() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.news.Empty()
+	return s.news.Empty() && len(s.strays) == 0 && s.doubts.Load() == 0
 }

@@ -98,7 +98,7 @@ func (s *Shelf) place(b block.Info, temporary string) error {
 		err = kv.Update(s.store, func(txn kv.Txn) error { return txn.Set(indexKey(b.ID), wire.Encode(entry{Info: b})) })
 	}
 	if err != nil {
-		s.tidied.Store(false)
+		s.doubts.Add(1)
 	}
 	return err
 }

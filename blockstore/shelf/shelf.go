@@ -51,9 +51,11 @@ type Shelf struct {
 	store kv.Store
 	disk  disk.Disk
 	// placing is held while a large block's file and entry disagree, and exclusively to remove or condemn blocks.
-	placing          sync.RWMutex
-	tidied, draining atomic.Bool
-	census           lastCensus
+	placing sync.RWMutex
+	// doubts counts the events since the last Tidy that may have left a file with no entry.
+	doubts   atomic.Int64
+	draining atomic.Bool
+	census   lastCensus
 
 	mu       sync.Mutex
 	arriving map[block.ID]int
@@ -65,6 +67,7 @@ type Shelf struct {
 // Open clears away the blocks that were arriving when the peer last stopped.
 func Open(store kv.Store, d disk.Disk) (*Shelf, error) {
 	s := &Shelf{store: store, disk: d, arriving: map[block.ID]int{}, wake: make(chan struct{}, 1)}
+	s.doubts.Add(1) // the last run may have crashed
 	return s, d.Remove(ArrivingDir)
 }
 
@@ -217,64 +220,8 @@ func (s *Shelf) Drop(blocks []block.Info) error {
 	})
 	for _, b := range blocks {
 		if !b.Small() && err == nil && s.disk.Remove(fileName(b.ID)) != nil {
-			s.tidied.Store(false)
+			s.doubts.Add(1)
 		}
 	}
 	return err
-}
-
-// discard removes the file of a failed put, now or in a later Tidy.
-func (s *Shelf) discard(name string) {
-	if s.disk.Remove(name) != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.strays = append(s.strays, name)
-	}
-}
-
-// Tidy removes the files that have no entry, if a crash or a failure of the disk may have left any.
-func (s *Shelf) Tidy() error {
-	s.mu.Lock()
-	strays := s.strays
-	s.strays = nil
-	s.mu.Unlock()
-	for _, name := range strays {
-		s.discard(name)
-	}
-	if s.tidied.Swap(true) {
-		return nil
-	}
-	dirs, err := s.disk.List(BlocksDir)
-	for i := 0; i < len(dirs) && err == nil; i++ {
-		err = s.tidy(path.Join(BlocksDir, dirs[i]))
-	}
-	if err != nil {
-		s.tidied.Store(false)
-	}
-	return err
-}
-
-func (s *Shelf) tidy(dir string) error {
-	s.placing.Lock()
-	defer s.placing.Unlock()
-	names, err := s.disk.List(dir)
-	if err != nil {
-		return err
-	}
-	view := s.store.View()
-	defer view.Close()
-	for _, name := range names {
-		id, ours := block.ParseID(name)
-		if !ours {
-			continue
-		}
-		stored, err := view.Get(indexKey(id))
-		if stored == nil && err == nil {
-			err = s.disk.Remove(path.Join(dir, name))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -58,6 +58,7 @@ type PeerStatus struct {
 	Free      int64            `json:"free"`
 	Blocks    int              `json:"blocks"`
 	Stored    int64            `json:"stored"`
+	Arriving  int              `json:"arriving"` // blocks
 	Tasks     int              `json:"tasks"`
 	Slots     int              `json:"slots"`
 	ShardsLed int              `json:"shards_led"`
