@@ -71,7 +71,7 @@ func (l *raftLog) Entries(low, high, maxBytes uint64) ([]*pb.Entry, error) {
 		if index >= cachedFrom {
 			entry = l.tail[index-cachedFrom]
 		} else if err := l.load(view, index, entry); err != nil {
-			return nil, err
+			return nil, readFailure{err}
 		}
 		if size += uint64(proto.Size(entry)); size > maxBytes && len(entries) > 0 {
 			break
@@ -79,6 +79,20 @@ func (l *raftLog) Entries(low, high, maxBytes uint64) ([]*pb.Entry, error) {
 		entries = append(entries, entry)
 	}
 	return entries, nil
+}
+
+// readFailure is an entry that cannot be read. Raft has no way to return it, and panics with it.
+type readFailure struct{ error }
+
+// catchReadFailure is deferred around calls of Raft, and turns that one panic back into an error.
+func catchReadFailure(err *error) {
+	switch cause := recover().(type) {
+	case nil:
+	case readFailure:
+		*err = fmt.Errorf("the ledger's storage failed: %w", cause.error)
+	default:
+		panic(cause)
+	}
 }
 
 func (l *raftLog) load(view kv.Reader, index uint64, entry *pb.Entry) error {

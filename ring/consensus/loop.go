@@ -12,7 +12,8 @@ import (
 	"github.com/starling/starling/ring/trace"
 )
 
-func (h *Host) run(ctx context.Context) error {
+func (h *Host) run(ctx context.Context) (failure error) {
+	defer catchReadFailure(&failure)
 	ticker := time.NewTicker(h.config.Tuning.Heartbeat)
 	defer ticker.Stop()
 	immediately := make(chan struct{})

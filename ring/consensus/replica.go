@@ -63,12 +63,12 @@ type readBatch struct {
 	waiters []chan<- answer
 }
 
-func (h *Host) newReplica(stored record) (*replica, error) {
-	r := &replica{
+func (h *Host) newReplica(stored record) (r *replica, err error) {
+	defer catchReadFailure(&err)
+	r = &replica{
 		log: raftLog{record: stored, store: h.config.Store}, lastLed: h.now,
 		senders: map[replicaID]identity.PeerID{}, heard: map[replicaID]tick{}, proposals: map[uint64]chan<- answer{},
 	}
-	var err error
 	r.node, err = raft.NewRawNode(&raft.Config{
 		ID: stored.ID, Storage: &r.log, Applied: stored.Applied.Index,
 		ElectionTick: electionTicks, HeartbeatTick: 1,

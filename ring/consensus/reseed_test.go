@@ -3,6 +3,7 @@ package consensus
 import (
 	"log/slog"
 	"reflect"
+	"strings"
 	"testing"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -51,5 +52,19 @@ func TestReseedAppliesTheWholeLogAndIgnoresItsMembers(t *testing.T) {
 	got := load()
 	if applied != "ab" || got.Applied.Index != 4 || got.Truncated != got.Applied || got.Term <= 3 || !reflect.DeepEqual(got.Roster, soleRoster("survivor")) {
 		t.Errorf("after applying %q, the record is %+v", applied, got)
+	}
+}
+
+func TestALogThatCannotBeReadIsAnErrorAndNoPanic(t *testing.T) {
+	log := slog.New(slog.DiscardHandler)
+	store, err := kv.OpenBadger(t.TempDir(), log)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer store.Close()
+	h := &Host{config: Config{Store: store, Log: log}}
+	_, err = h.newReplica(record{ID: founderID, Roster: soleRoster("a"), Last: 5})
+	if err == nil || !strings.Contains(err.Error(), "entry 5 is missing") {
+		t.Errorf("starting a replica gave %v", err)
 	}
 }
