@@ -75,6 +75,7 @@ func newRoot() *cobra.Command {
 		fsckCommand(), leaveCommand(), removeCommand(), recoverCommand(), simulateCommand())
 	root.AddCommand(tokenCommand(), quotaCommand(), hadoopCommand(), hdfsCommand(), mapredCommand(), yarnCommand())
 	root.AddCommand(caCommand(), uiCommand(), demoCommand())
+	addVersion(root)
 	addCompletions(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	return root

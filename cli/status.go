@@ -29,7 +29,7 @@ func statusCommand() *cobra.Command {
 
 func printStatus(w io.Writer, status api.Status) error {
 	table := newTable(w)
-	fmt.Fprintln(table, "PEER\tADDRESS\tSTATE\tZONE\tSTORED\tFREE\tTASKS\tSHARDS LED\tTO REPAIR")
+	fmt.Fprintln(table, "PEER\tADDRESS\tSTATE\tZONE\tSTORED\tFREE\tTASKS\tSHARDS LED\tTO REPAIR\tVERSION")
 	alive := 0
 	for _, p := range status.Peers {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t", p.ID.Short(), p.Listen, p.State, terminal.Printable(cmp.Or(string(p.Zone), "-")))
@@ -38,9 +38,10 @@ func printStatus(w io.Writer, status api.Status) error {
 			repair = plural(p.Repairing, "block") + ", " + size(p.RepairingBytes)
 		}
 		if p.Slots == 0 {
-			fmt.Fprintln(table, "-\t-\t-\t-\t-")
+			fmt.Fprintln(table, "-\t-\t-\t-\t-\t-")
 		} else {
-			fmt.Fprintf(table, "%s\t%s of %s\t%d/%d\t%d\t%s\n", size(p.Stored), size(p.Free), size(p.Capacity), p.Tasks, p.Slots, p.ShardsLed, repair)
+			fmt.Fprintf(table, "%s\t%s of %s\t%d/%d\t%d\t%s\t%s\n",
+				size(p.Stored), size(p.Free), size(p.Capacity), p.Tasks, p.Slots, p.ShardsLed, repair, terminal.Printable(p.Version))
 		}
 		if p.State != api.Dead {
 			alive++

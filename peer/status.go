@@ -10,6 +10,7 @@ import (
 	"github.com/starling/starling/blockstore/repair"
 	"github.com/starling/starling/blockstore/shelf"
 	"github.com/starling/starling/peer/api"
+	"github.com/starling/starling/peer/build"
 	"github.com/starling/starling/ring"
 	"github.com/starling/starling/ring/consensus"
 	"github.com/starling/starling/ring/identity"
@@ -25,6 +26,7 @@ const handOverTime = 500 * time.Millisecond
 
 // report is what a peer says of itself.
 type report struct {
+	Version      string
 	Space        disk.Space
 	Census       shelf.Census
 	Arriving     int
@@ -56,6 +58,7 @@ func (p *Peer) space(ctx context.Context) (space api.Space) {
 }
 
 func (p *Peer) report(ctx context.Context, _ transport.None) (r report, err error) {
+	r.Version = build.This().Version
 	r.Tasks, r.Slots = p.Runner.Load()
 	// In this order, a put that fails meanwhile shows in one or the other.
 	r.Arriving = p.Store.Shelf.Arriving()
@@ -153,7 +156,7 @@ func (p *Peer) describe(view *ring.View, member ring.Member, r *report) api.Peer
 	if r != nil {
 		peer.Capacity, peer.Free, peer.Tasks, peer.Slots = r.Space.Capacity, r.Space.Free, r.Tasks, r.Slots
 		peer.Blocks, peer.Stored, peer.Repairing, peer.RepairingBytes = r.Census.Blocks, r.Census.Bytes, r.Repair.Pending, r.Repair.PendingBytes
-		peer.Ruined, peer.Arriving = r.Repair.Ruined, r.Arriving
+		peer.Ruined, peer.Arriving, peer.Version = r.Repair.Ruined, r.Arriving, r.Version
 		peer.ShardsLed = len(leaders([]*report{r}))
 	}
 	return peer

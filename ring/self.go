@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// formatVersion covers everything in a data directory.
-	formatVersion = 1
 	// MaxShards keeps a shard's number within a byte, and heartbeats cheap.
 	MaxShards = 64
 	// seedPatience lets machines that are started together come up in any order.
@@ -33,7 +31,6 @@ var (
 
 // self is made once and kept for the life of a data directory.
 type self struct {
-	Format  int
 	Key     identity.Key
 	Cluster identity.ClusterID
 	Shards  int
@@ -60,9 +57,6 @@ func loadSelf(store kv.Store) (me self, ring record, found bool, err error) {
 	if me, found, err = kv.Load[self](view, selfKey); !found {
 		return me, ring, false, err
 	}
-	if me.Format != formatVersion {
-		return me, ring, true, errs.Invalid.New("the data directory has format %d, and this build reads format %d", me.Format, formatVersion)
-	}
 	ring, _, err = kv.Load[record](view, cachedRingKey)
 	return me, ring, true, err
 }
@@ -80,7 +74,6 @@ func (n *Node) establish(ctx context.Context) (self, record, error) {
 	case err != nil || found:
 		return me, ring, err
 	}
-	me = self{Format: formatVersion}
 	if me.Key, err = identity.NewKey(); err != nil {
 		return me, ring, err
 	}

@@ -20,6 +20,9 @@ import (
 	"github.com/starling/starling/ring/errs"
 )
 
+// Protocol is the version of what a program and a peer say to each other. The two must have the same.
+const Protocol = link.Version
+
 // Main is all that the program's main function needs to do. It does not return. Whatever the program prints goes to the
 // log of its task.
 func Main(build jobs.Builder) {

@@ -52,6 +52,7 @@ func (m Member) String() string { return string(m.Listen) + " (" + m.ID.Short() 
 type PeerStatus struct {
 	Member
 	State     PeerState        `json:"state"`
+	Version   string           `json:"version"` // of its build
 	Zone      placement.Zone   `json:"zone"`
 	Weight    placement.Weight `json:"weight"`
 	Capacity  int64            `json:"capacity"`

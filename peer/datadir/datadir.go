@@ -1,6 +1,7 @@
 // Package datadir is a peer's data directory, and the way that a client finds the peers on its own machine.
 //
 //	lock       held by the running peer
+//	format     the number of the format of all the rest
 //	secret     the cluster's secret
 //	running    the running peer's process id and address
 //	db/        the database: identity, ledger, block index and small blocks
@@ -30,6 +31,7 @@ import (
 
 const (
 	lockFile    = "lock"
+	formatFile  = "format"
 	secretFile  = "secret"
 	runningFile = "running"
 	databaseDir = "db"
@@ -74,6 +76,9 @@ func Open(path string, log *slog.Logger) (_ *Dir, err error) {
 	} else if !locked {
 		return nil, errs.Exists.New("the data directory %s is already in use by another peer", path)
 	}
+	if err := d.checkFormat(); err != nil {
+		return nil, errors.Join(err, d.lock.Unlock())
+	}
 	if d.Store, err = kv.OpenBadger(filepath.Join(path, databaseDir), log); err != nil {
 		return nil, errors.Join(err, d.lock.Unlock())
 	}
@@ -93,7 +98,7 @@ func checkOurs(path string) error {
 	if err != nil || slices.Contains(names, lockFile) {
 		return err
 	}
-	for _, name := range []string{secretFile, runningFile, databaseDir, tasksDir, "blocks", "arriving", "scratch"} {
+	for _, name := range []string{formatFile, secretFile, runningFile, databaseDir, tasksDir, "blocks", "arriving", "scratch"} {
 		if slices.Contains(names, name) {
 			return errs.Exists.New("%s is not a peer's data directory, and already holds %q; choose another with --data", path, name)
 		}

@@ -48,11 +48,12 @@ func Load(ctx context.Context, peers *client.Client, id task.JobID) (*Scene, err
 	}
 	s := &Scene{peers: peers, dir: cluster.JobDir(me, id), mended: map[string]bool{}}
 	encoded, err := peers.FS(ctx, s.dir).ReadFile(cluster.SceneFile)
+	var version int
 	if err == nil {
-		s.saved, err = wire.Decode[cluster.Scene](encoded)
+		s.saved, version, err = wire.DecodeVersion[cluster.Scene](encoded, cluster.SceneVersion)
 	}
-	if err == nil && s.saved.Version != cluster.SceneVersion {
-		err = errs.Invalid.New("it was saved in format %d, and this release reads %d", s.saved.Version, cluster.SceneVersion)
+	if err == nil && version != cluster.SceneVersion {
+		err = errs.Invalid.New("it was saved in format %d, and this release reads %d", version, cluster.SceneVersion)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the failed task, in %s: %w", s.dir, err)

@@ -80,7 +80,8 @@ func serfConfig(config Config, events chan<- serf.Event) *serf.Config {
 	m := c.MemberlistConfig
 	m.Transport = newCarrier(config.Node, config.Socket, config.Advertise)
 	m.Logger = logger
-	m.SecretKey = config.Secret.Derive("gossip of " + string(config.Cluster))
+	// Packets have no handshake, so the key is what keeps out those of another protocol.
+	m.SecretKey = config.Secret.Derive("gossip " + strconv.Itoa(transport.Protocol) + " of " + string(config.Cluster))
 	m.DeadNodeReclaimTime = time.Millisecond
 	// With these, a dead peer is noticed in two to five seconds.
 	m.ProbeInterval = 500 * time.Millisecond

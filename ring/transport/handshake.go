@@ -16,8 +16,14 @@ import (
 	"github.com/starling/starling/ring/wire"
 )
 
+// Protocol covers all that peers and clients say to each other, with gossip and the ledger's records. It rises with any
+// change that an older build would misunderstand.
+const Protocol = 1
+
+// ErrOtherProtocol is the result of a handshake between builds that cannot work together.
+var ErrOtherProtocol = errs.Denied.New("the two need releases with the same protocol")
+
 const (
-	protocolVersion = 1
 	// handshakeTimeout covers TCP's first two retransmissions of a lost SYN.
 	handshakeTimeout = 5 * time.Second
 	// maxHello bounds what a stranger can make a peer read.
@@ -48,15 +54,15 @@ func proof(secret identity.Secret, prover, verifier identity.PeerID) []byte {
 }
 
 func (n *Node) hello(secret identity.Secret, remote identity.PeerID) hello {
-	return hello{Version: protocolVersion, Proof: proof(secret, n.id, remote), Cluster: n.cluster, Claims: n.claims}
+	return hello{Version: Protocol, Proof: proof(secret, n.id, remote), Cluster: n.cluster, Claims: n.claims}
 }
 
 func (n *Node) check(secret identity.Secret, theirs hello, remote identity.PeerID) error {
 	switch proved := remote != n.id && hmac.Equal(theirs.Proof, proof(secret, remote, n.id)); {
+	case theirs.Version != Protocol:
+		return fmt.Errorf("it speaks protocol %d, and this build speaks %d: %w", theirs.Version, Protocol, ErrOtherProtocol)
 	case theirs.Refusal != nil:
 		return theirs.Refusal.Err()
-	case theirs.Version != protocolVersion:
-		return errs.Denied.New("protocol versions %d and %d do not match", theirs.Version, protocolVersion)
 	case !proved && theirs.Claims.Token != "":
 		return errs.Denied.New("wrong token")
 	case !proved:
@@ -72,7 +78,9 @@ func readHello(conn net.Conn) (hello, error) {
 	if err != nil {
 		return hello{}, err
 	}
-	return wire.Decode[hello](data)
+	theirs, version, err := wire.DecodeVersion[hello](data, Protocol)
+	theirs.Version = version
+	return theirs, err
 }
 
 func remoteID(conn sec.SecureConn) identity.PeerID {
@@ -126,7 +134,7 @@ func (n *Node) admit(ctx context.Context, raw net.Conn, claims *Claims) (sec.Sec
 		return conn, wire.Write(conn, answer)
 	}
 	if !errors.Is(refusal, ErrOtherCluster) { // which the dialer concludes from the answer
-		answer = hello{Refusal: errs.ToWire(refusal)}
+		answer = hello{Version: Protocol, Refusal: errs.ToWire(refusal)}
 	}
 	_ = wire.Write(conn, answer) // a courtesy: the connection ends either way
 	return nil, refusal

@@ -28,6 +28,24 @@ import (
 
 const maxBallast = 16 << 20
 
+// awaitGreeting returns none if the worker speaks another version, which it is then told.
+func awaitGreeting(control io.ReadWriter) (*greeting, error) {
+	data, err := wire.ReadFrame(control, wire.MaxMessage)
+	if err != nil {
+		return nil, err
+	}
+	hello, theirs, err := wire.DecodeVersion[greeting](data, Version)
+	if err != nil {
+		return nil, err
+	}
+	if theirs != Version {
+		failed := attempt.Failed(fmt.Errorf("%w: the program speaks job protocol %d and the peer %d; build it against the peer's release of Starling",
+			sandbox.ErrUnfit, Version, theirs))
+		return nil, wire.Write(control, report{Result: &failed})
+	}
+	return &hello, nil
+}
+
 // Guest is the program's end of a link. It runs the attempt that the worker sends.
 func Guest(build jobs.Builder) error {
 	control, err := adopt(controlFD)
@@ -38,14 +56,9 @@ func Guest(build jobs.Builder) error {
 	if err != nil {
 		return err
 	}
-	hello, err := wire.Read[greeting](control)
-	if err != nil {
+	hello, err := awaitGreeting(control)
+	if hello == nil {
 		return err
-	}
-	if hello.Version != version {
-		failed := attempt.Failed(fmt.Errorf("%w: the program speaks version %d and the peer %d; build it against the peer's release of Starling",
-			sandbox.ErrUnfit, version, hello.Version))
-		return wire.Write(control, report{Result: &failed})
 	}
 	g := guest{streams: streams}
 	if g.downloads, err = adoptWindow(downloadsFD, downloadsSize, unix.PROT_READ); err != nil {

@@ -91,7 +91,7 @@ func (s *server) run(start Starter) (attempt.Result, error) {
 
 // converse returns nil if the program ends without a result.
 func (s *server) converse(control *net.UnixConn) *attempt.Result {
-	if wire.Write(control, greeting{version, s.assignment, s.host.Memory}) != nil {
+	if wire.Write(control, greeting{Version, s.assignment, s.host.Memory}) != nil {
 		return nil
 	}
 	for reports := bufio.NewReader(control); ; {

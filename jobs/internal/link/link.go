@@ -22,8 +22,8 @@ import (
 // Argument tells a program that a worker has started it.
 const Argument = "--starling-task"
 
-// version changes with anything that a worker and a program built from another release would misunderstand.
-const version = 2
+// Version changes with anything that a worker and a program built from another release would misunderstand.
+const Version = 2
 
 // The program's descriptors.
 const (
