@@ -7,13 +7,13 @@ import (
 	"io"
 	"strconv"
 
-	"github.com/docker/go-units"
 	"github.com/spf13/cobra"
 
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/cli/shell"
 	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/client"
+	"github.com/starling/starling/peer/config"
 	"github.com/starling/starling/ring/errs"
 )
 
@@ -67,8 +67,8 @@ func parseLimit(text string, least int64) (*int64, error) {
 	if text == "none" {
 		return new(int64(files.NoQuota)), nil
 	}
-	limit, err := units.RAMInBytes(text)
-	if err != nil || limit < least {
+	limit, err := config.ParseSize(text, least)
+	if err != nil {
 		return nil, misuse("%q is not a limit: give a number from %d up, such as 5000 or 50g", text, least)
 	}
 	return &limit, nil

@@ -108,6 +108,7 @@ func TestSpellings(t *testing.T) {
 	for _, text := range []string{
 		"memory: 1.5GiB\ndata: ~/my data\nzone: '01'\nlisten: 0.0.0.0:7000\nhttp: 127.0.0.1:9870\naddr: one, two:7000, ::1\n",
 		"memory: 1536m\ndata: ~/my data/\nzone: 01\nlisten: ':7000'\nhttp: localhost\naddr: [one, 'two:7000', '[::1]']\n",
+		"---\nmemory: 1.5 Gi\ndata: ~/my data\nzone: 01 # \u00a0\nlisten: :7000\nHTTP: localhost\nblockSize: 64m\nlog-level: info\naddr: one,two:7000,::1\n---\n",
 		"\ufeffMemory: 1610612736\r\ndata: /home/ann/my data\r\nzone: 01\r\nlisten: :7000\r\nhttp: 127.0.0.1\r\naddr:\r\n- one\r\n- two:7000\r\n- ::1",
 	} {
 		if got := mustLoad(t, "--config", writeFile(t, text)); !reflect.DeepEqual(got, want) {
@@ -149,7 +150,7 @@ func TestBadValuesNameTheirSource(t *testing.T) {
 			wantError(t, err, "--"+bad.name, bad.value, bad.reason)
 			file := writeFile(t, s.key()+": "+bad.value)
 			_, err = load("--config", file)
-			wantError(t, err, file+": "+s.key(), bad.value, bad.reason)
+			wantError(t, err, file+": line 1: "+s.key(), bad.value, bad.reason)
 			t.Setenv(s.variable(), bad.value)
 			_, err = load()
 			wantError(t, err, s.variable(), bad.value, bad.reason)
@@ -159,12 +160,27 @@ func TestBadValuesNameTheirSource(t *testing.T) {
 
 func TestBadFiles(t *testing.T) {
 	for text, reason := range map[string]string{
-		"block-size: 1MiB":     `there is no setting "block-size"; the settings are`,
-		"secret: hunter2":      `there is no setting "secret"`,
-		"cores: 1\ncores: 2":   "line 2",
+		"memroy: 1g":                   `line 1: there is no setting "memroy"; did you mean memory?`,
+		"secret: hunter2":              `there is no setting "secret"; there are addr, secret_file,`,
+		"peer:\n  cores: 1":            `there is no setting "peer"`,
+		"cores: 1\ncores: 2":           "line 2: cores is already set in line 1",
+		"cores: 1\nCores: 2":           "line 2: cores is already set in line 1",
+		"cores: 1\n---\nzone: a":       "line 2: a second YAML document",
+		"cores:1":                      `line 1: write each setting`,
+		"data: [a, b]":                 "data has a list where one value belongs",
+		"addr: &a [*a]":                "addr has a list where one value belongs",
+		"memory: !2g":                  "memory has a value that starts with ! or &",
+		"memory: &2g":                  "memory has a value that starts with ! or &",
+		"s3_read: *=s3://b/":           "quote a value that starts with a symbol",
+		"# a\u00a0b\ncores:\u00a01":    `line 2: "\u00a0" is a no-break`,
+		"zone: a\u200b":                "invisible character",
+		"zone: “a”":                    "curly quote",
+		"```yaml\ncores: 1\n```":       "line 1: \"```\" is a Markdown code fence",
+		strings.Repeat("#", maxFile+1): "over the limit of 1 MiB",
+		"zone: &z " + strings.Repeat("a", 1<<16) + "\naddr: [" + strings.Repeat("*z,", 1<<10) + "]": "addr is over the limit of 1 MiB",
 		"cores: 1\n\tzone: a":  "line 2",
 		"cores = 1":            "line 1",
-		"zone:\n  name: north": "line 2",
+		"zone:\n  name: north": "line 1: zone has keys under it",
 	} {
 		file := writeFile(t, text)
 		_, err := load("--config", file)
@@ -172,6 +188,46 @@ func TestBadFiles(t *testing.T) {
 	}
 	_, err := load("--config", "missing.yaml")
 	wantError(t, err, "missing.yaml: no such file")
+}
+
+func TestMistypedVariablesAreNamed(t *testing.T) {
+	for variable, reason := range map[string]string{
+		"PEER_MEMROY=1g":    "there is no variable PEER_MEMROY; did you mean PEER_MEMORY?",
+		"PEER_BLOCKSIZE=1m": "did you mean PEER_BLOCK_SIZE?",
+		"peer_memory=1g":    "did you mean PEER_MEMORY?",
+		"peer_token=hush":   "did you mean PEER_TOKEN?",
+		"PEER_SECRT=hush":   "did you mean PEER_SECRET",
+		"PEER_PORT=7000":    "there are PEER_CONFIG,",
+		"PEER_CORES=many":   `PEER_CORES cannot be "many"`, // although the flag overrides it
+	} {
+		t.Run(variable, func(t *testing.T) {
+			name, value, _ := strings.Cut(variable, "=")
+			t.Setenv(name, value)
+			_, err := load("--cores", "1")
+			if wantError(t, err, reason); err != nil && strings.Contains(err.Error(), "hush") {
+				t.Errorf("the error gives a secret away: %v", err)
+			}
+		})
+	}
+	for name, value := range map[string]string{
+		"PEER_PORT": "tcp://127.0.0.1:7946", "PEER_1_SERVICE_HOST": "127.0.0.1", "PEER_PORT_7946_TCP_PROTO": "tcp", "peer_name": "a", "PEER_GONE": "",
+	} {
+		t.Setenv(name, value)
+	}
+	mustLoad(t)
+}
+
+func TestSizes(t *testing.T) {
+	for _, text := range []string{"2g", "2G", "2GB", "2 GiB", "2Gi", "2048m", "2147483648", "2147483648 B", ".001953125t"} {
+		if size, err := ParseSize(text, 0); size != 2<<30 || err != nil {
+			t.Errorf("%q gives %d, %v", text, size, err)
+		}
+	}
+	for _, text := range []string{"", "g", "-1", "1.000", "1,000", "NaN g", "Inf g", "0x1p30", "1e30", "8e", "2 gigs", "2ib"} {
+		if size, err := ParseSize(text, 0); err == nil {
+			t.Errorf("%q gives %d", text, size)
+		}
+	}
 }
 
 func TestSecret(t *testing.T) {

@@ -10,17 +10,12 @@ import (
 	"github.com/KimMachineGun/automemlimit/memlimit"
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
 )
 
 const fileFlag = "config"
-
-func (s setting) key() string      { return strings.ReplaceAll(s.name, "-", "_") }
-func (s setting) variable() string { return "PEER_" + strings.ToUpper(s.key()) }
 
 // AddFlags adds --config and the flags of a scope.
 func AddFlags(flags *pflag.FlagSet, scope Scope) {
@@ -54,9 +49,17 @@ func (s setting) apply(settings *Settings, text string) error {
 	return s.parse(settings, text)
 }
 
+// check names the source of a value that the setting cannot have.
+func (s setting) check(source, text string) error {
+	if err := s.apply(&Settings{}, text); err != nil {
+		return fmt.Errorf("%s cannot be %.200q: %w", source, text, err)
+	}
+	return nil
+}
+
 // Defaults returns the settings that hold when nothing is set.
 func Defaults() Settings {
-	settings, err := resolve(viper.New(), "")
+	settings, err := resolve(viper.New())
 	if err != nil {
 		panic(err)
 	}
@@ -65,11 +68,18 @@ func Defaults() Settings {
 
 // Load reads the settings for a command whose flags came from AddFlags.
 func Load(flags *pflag.FlagSet) (Settings, error) {
+	if err := checkVariables(); err != nil {
+		return Settings{}, errs.Invalid.New("%w", err)
+	}
 	v := viper.New()
 	file := cmp.Or(flags.Lookup(fileFlag).Value.String(), os.Getenv("PEER_CONFIG"))
 	if file != "" {
-		if err := readFile(v, file); err != nil {
+		values, err := readFile(file)
+		if err != nil {
 			return Settings{}, errs.Invalid.New("%s: %w", file, err)
+		}
+		for key, value := range values {
+			v.SetDefault(key, value)
 		}
 	}
 	v.SetEnvPrefix("PEER")
@@ -80,22 +90,17 @@ func Load(flags *pflag.FlagSet) (Settings, error) {
 			v.Set(value.setting.key(), value.text)
 		}
 	})
-	settings, err := resolve(v, file)
+	settings, err := resolve(v)
 	if file != "" && err == nil {
 		settings.File, err = parsePath(file)
 	}
 	return settings, err
 }
 
-func resolve(v *viper.Viper, file string) (settings Settings, err error) {
+func resolve(v *viper.Viper) (settings Settings, err error) {
 	for _, s := range table {
-		text := v.GetString(s.key())
-		if err := s.apply(&settings, text); err != nil {
-			source := s.variable()
-			if os.Getenv(source) == "" {
-				source = file + ": " + s.key()
-			}
-			return settings, errs.Invalid.New("%s cannot be %q: %w", source, text, err)
+		if err := s.apply(&settings, v.GetString(s.key())); err != nil {
+			return settings, errs.Invalid.New("%s: %w", s.key(), err)
 		}
 	}
 	if settings.Cores == 0 {
@@ -121,12 +126,9 @@ func (s Settings) Secret() (identity.Secret, error) {
 
 // ReadSecret reads a file that holds a secret, however an editor saved it.
 func ReadSecret(file string) (identity.Secret, error) {
-	data, err := os.ReadFile(file)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	}
+	data, err := readText(file)
 	if err != nil {
-		return "", fmt.Errorf("read the secret: %w", err)
+		return "", fmt.Errorf("read the secret: %s: %w", file, err)
 	}
 	secret := strings.TrimSpace(string(data))
 	if secret == "" {

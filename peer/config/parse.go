@@ -3,11 +3,13 @@ package config
 import (
 	"errors"
 	"fmt"
+	"math/big"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,7 +23,7 @@ import (
 
 // ParseBlockSize reads the size of a file's blocks.
 func ParseBlockSize(text string) (int64, error) {
-	size, err := parseSize(text, block.MinBlockSize)
+	size, err := ParseSize(text, block.MinBlockSize)
 	if size > block.MaxBlockSize {
 		return 0, fmt.Errorf("it must be at most %s", units.BytesSize(block.MaxBlockSize))
 	}
@@ -32,14 +34,23 @@ func ParseBlockSize(text string) (int64, error) {
 func ParseReplication(text string) (int, error) { return parseCount(text, block.MaxReplication) }
 
 // ParseTaskMemory reads the memory of a task's programs. No program runs in less than a MiB.
-func ParseTaskMemory(text string) (int64, error) { return parseSize(text, 1<<20) }
+func ParseTaskMemory(text string) (int64, error) { return ParseSize(text, 1<<20) }
 
-// parseSize reads a size such as 512MiB, 2g or 2 GB. As in Hadoop, every unit is a power of 1024.
-func parseSize(text string, least int64) (int64, error) {
-	size, err := units.RAMInBytes(text)
-	if err != nil || size < 0 {
+// sizeForm leaves out what units.RAMInBytes takes or gets wrong: NaN, hexadecimal, a part of a byte, and too much.
+var sizeForm = regexp.MustCompile(`^(?:(\d{1,30})|(\d{0,30}\.?\d{1,30}) *([kmgtpe])i?)(?: *b)?$`)
+
+// ParseSize reads a size such as 512MiB, 2g, 2Gi or 1.5 GB. As in Hadoop, every unit is a power of 1024.
+func ParseSize(text string, least int64) (int64, error) {
+	parts := sizeForm.FindStringSubmatch(strings.ToLower(text))
+	if parts == nil {
 		return 0, errors.New("it is not a size such as 512MiB or 2GiB")
 	}
+	number, _ := new(big.Rat).SetString(parts[1] + parts[2])
+	exact := new(big.Int).Lsh(number.Num(), 10*uint(slices.Index([]string{"", "k", "m", "g", "t", "p", "e"}, parts[3])))
+	if !exact.Quo(exact, number.Denom()).IsInt64() {
+		return 0, errors.New("it must be less than 8EiB")
+	}
+	size := exact.Int64()
 	if size < least {
 		return 0, fmt.Errorf("it must be at least %s", units.BytesSize(float64(least)))
 	}

@@ -78,6 +78,9 @@ type setting struct {
 // minMemory is what a peer needs beside one task of the smallest useful size.
 const minMemory = 64 << 20
 
+// lists are the settings that take several values.
+var lists = []string{"addr", "http-names", "queues", "task-paths", "s3-read", "s3-write", "s3-endpoints"}
+
 var table = []setting{
 	{"addr", ForClient, "", "`HOST:PORT` of any peer, or of several with commas (default: a peer on this machine)",
 		func(s *Settings, text string) (err error) { s.Addr, err = ParseAddresses(text); return err }},
@@ -113,7 +116,7 @@ var table = []setting{
 			return err
 		}},
 	{"memory", ForTasks, "", "`SIZE` of the memory budget (default: a quarter of the machine's or container's)",
-		func(s *Settings, text string) (err error) { s.Memory, err = parseSize(text, minMemory); return err }},
+		func(s *Settings, text string) (err error) { s.Memory, err = ParseSize(text, minMemory); return err }},
 	{"cores", ForTasks, "", "`N` tasks at once (default: one for each core)",
 		func(s *Settings, text string) (err error) { s.Cores, err = parseCount(text, maxCores); return err }},
 	{"queues", ForPeer, "", "`NAME=WEIGHT,...` by which jobs' queues share this peer's cores (default: all alike)",
@@ -139,17 +142,17 @@ var table = []setting{
 			return err
 		}},
 	{"reserve", ForPeer, "1GiB", "`SIZE` of free disk space at which the peer stops taking data",
-		func(s *Settings, text string) (err error) { s.Reserve, err = parseSize(text, minReserve); return err }},
+		func(s *Settings, text string) (err error) { s.Reserve, err = ParseSize(text, minReserve); return err }},
 	{"repair-after", ForPeer, "2m", "`DURATION` of a peer's silence after which its data is copied elsewhere",
 		func(s *Settings, text string) (err error) { s.RepairAfter, err = parseDuration(text); return err }},
 	{"repair-rate", ForPeer, "100MiB", "`SIZE` that this peer takes in each second for repair and rebalancing",
 		func(s *Settings, text string) (err error) {
-			s.RepairRate, err = parseSize(text, block.ChunkSize)
+			s.RepairRate, err = ParseSize(text, block.ChunkSize)
 			return err
 		}},
 	{"scrub-rate", ForPeer, "4MiB", "`SIZE` that this peer re-reads each second to find damage",
 		func(s *Settings, text string) (err error) {
-			s.ScrubRate, err = parseSize(text, block.ChunkSize)
+			s.ScrubRate, err = ParseSize(text, block.ChunkSize)
 			return err
 		}},
 	{"delete-grace", ForPeer, "30s", "`DURATION` for which a deleted file stays readable to those who had opened it",
