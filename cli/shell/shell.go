@@ -46,13 +46,14 @@ type shell struct {
 	failed    bool
 	holding   bool
 	held      []string // messages
+	buckets   map[string]store.Store
 	shortfall copies.Shortfall
 }
 
 // Run runs the command line that follows "peer fs" on the process's standard streams, and returns its exit code.
 // If ctx ends first, it is for the caller to say so.
 func Run(ctx context.Context, words []string, connect Connect) int {
-	s := &shell{ctx: ctx, out: bufio.NewWriterSize(os.Stdout, outputBuffer), bar: terminal.NewBar(-1)}
+	s := &shell{ctx: ctx, out: bufio.NewWriterSize(os.Stdout, outputBuffer), bar: terminal.NewBar(-1), buckets: map[string]store.Store{}}
 	line, err := parse(words)
 	if s.name = line.command.name(); err == nil {
 		err = s.run(line, connect)
@@ -103,11 +104,17 @@ func (s *shell) run(line commandLine, connect Connect) (err error) {
 }
 
 func (s *shell) bucket(name string) (store.Store, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known := s.buckets[name]; known != nil {
+		return known, nil
+	}
 	bucket, err := s.s3.Bucket(s.ctx, name, s.properties.all)
 	if err != nil {
 		return nil, fatalError{err}
 	}
-	return store.Bucket(bucket, userName()), nil
+	s.buckets[name] = store.Bucket(bucket, userName())
+	return s.buckets[name], nil
 }
 
 // printf writes to standard output, whose errors stick and are reported at the end.

@@ -1,11 +1,13 @@
 package mount
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/starling/starling/jobs/s3"
 	"github.com/starling/starling/jobs/storage"
@@ -14,6 +16,9 @@ import (
 
 // ClaimFile is in an output on S3 for as long as its job runs. Hadoop, Spark and jobs pass over such a name.
 const ClaimFile = "_RUNNING"
+
+// markAgainTimeout bounds how long a peer that is stopping waits for S3.
+const markAgainTimeout = 30 * time.Second
 
 // manifest is all that an output is to hold.
 type manifest struct {
@@ -147,12 +152,20 @@ func (o output) checkShown(ctx context.Context, m manifest) error {
 // clear deletes an old output, and first the mark that it is whole. It leaves the keys that the new one will replace.
 func (o output) clear(ctx context.Context, m manifest) error {
 	success := o.key(storage.SuccessFile)
-	ours, err := o.bucket.Completed(ctx, s3.Upload{Key: success, Label: o.job})
-	if ours || err != nil {
+	switch found, err := o.bucket.Head(ctx, success); {
+	case errors.Is(err, errs.NotFound):
+	case err != nil || found.Label == o.job:
 		return err
+	default:
+		if err := cmp.Or(o.bucket.Delete(ctx, success), o.markAgain(ctx, m)); err != nil {
+			return err
+		}
 	}
-	if err := o.bucket.Delete(ctx, success); err != nil {
+	// The call may have stood still for any time, and the directory be a later job's by now.
+	if held, err := o.held(ctx); err != nil {
 		return err
+	} else if !held {
+		return o.checkShown(ctx, m)
 	}
 	keep := map[string]bool{success: true, o.key(ClaimFile): true, o.dir + "/": true}
 	for _, u := range m.Parts {
@@ -166,4 +179,22 @@ func (o output) clear(ctx context.Context, m manifest) error {
 		}
 	}
 	return o.bucket.DeleteUnder(ctx, o.dir, keep)
+}
+
+// markAgain undoes a deletion of _SUCCESS that has come after a successor wrote the new one. No condition can prevent
+// that, since two empty files have the same ETag. It outlasts ctx, which ends when a coordinator learns of its successor.
+func (o output) markAgain(ctx context.Context, m manifest) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), markAgainTimeout)
+	defer cancel()
+	claim, err := o.bucket.Head(ctx, o.key(ClaimFile))
+	// Parts are completed only once the old output is gone. With no parts, only a dropped claim shows that it is.
+	if errors.Is(err, errs.NotFound) || err == nil && claim.Label == o.job && len(m.Parts) > 0 {
+		if err = o.checkShown(ctx, manifest{Parts: m.Parts}); err == nil {
+			return s3.Each(ctx, m.Last, o.bucket.Complete)
+		}
+	}
+	if errors.Is(err, errDispossessed) {
+		return nil
+	}
+	return err
 }

@@ -77,7 +77,8 @@ func (b *Bucket) pages(ctx context.Context, dir string, request sdk.ListObjectsV
 	// XML cannot hold every character that a key can.
 	request.Bucket, request.Prefix, request.EncodingType = &b.name, new(under(dir)), types.EncodingTypeUrl
 	return func(yield func([]Object, error) bool) {
-		for pager := sdk.NewListObjectsV2Paginator(b.client, &request); pager.HasMorePages(); {
+		pager := sdk.NewListObjectsV2Paginator(b.client, &request, func(o *sdk.ListObjectsV2PaginatorOptions) { o.StopOnDuplicateToken = true })
+		for pager.HasMorePages() {
 			listed, err := pager.NextPage(ctx)
 			if err != nil {
 				yield(nil, b.failure(ctx, dir, err))
@@ -87,14 +88,21 @@ func (b *Bucket) pages(ctx context.Context, dir string, request sdk.ListObjectsV
 				return
 			}
 			if aws.ToBool(listed.IsTruncated) && !pager.HasMorePages() { // which the SDK takes for the end
-				yield(nil, errs.Invalid.New("%s: the server has listed only a part, and no way to the rest; it must support ListObjectsV2", b.uri(dir)))
+				yield(nil, b.cutShort(dir, "ListObjectsV2"))
 				return
 			}
 		}
 	}
 }
 
+func (b *Bucket) cutShort(prefix, call string) error {
+	return errs.Invalid.New("%s: the server has listed only a part, and no way to the rest; it must support %s", b.uri(prefix), call)
+}
+
 func objectsOf(listed *sdk.ListObjectsV2Output, prefix string) (page []Object, err error) {
+	if listed.Name == nil && listed.IsTruncated == nil { // the SDK takes an empty answer, or any XML, for an empty listing
+		return nil, errs.Unavailable.New("the answer of S3 is no listing; check the endpoint")
+	}
 	for _, o := range listed.Contents {
 		page = append(page, Object{Key: aws.ToString(o.Key), Size: aws.ToInt64(o.Size), ETag: bare(o.ETag), Modified: aws.ToTime(o.LastModified)})
 	}
@@ -119,6 +127,9 @@ func (b *Bucket) List(ctx context.Context, dir string) iter.Seq2[Object, error] 
 	return func(yield func(Object, error) bool) {
 		lastDir := "" // some servers list a directory's marker as well as its prefix
 		for page, err := range b.pages(ctx, dir, sdk.ListObjectsV2Input{Delimiter: new("/")}) {
+			if i := slices.IndexFunc(page, func(o Object) bool { return o.Key == under(dir) }); i >= 0 && page[i].Size > 0 {
+				err = errs.Invalid.New("%s: the key %q holds %d bytes, and cannot be the path of a file", b.uri(dir), under(dir), page[i].Size)
+			}
 			page = slices.DeleteFunc(page, func(o Object) bool { return o.Key == under(dir) })
 			for i, o := range page {
 				page[i].Key = strings.TrimSuffix(o.Key, "/")

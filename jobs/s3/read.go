@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -30,8 +29,7 @@ type reader struct {
 	file          Object
 	position, end int64
 
-	body   io.ReadCloser // or nil
-	hangUp context.CancelFunc
+	body io.ReadCloser // or nil
 }
 
 func (r *reader) Read(p []byte) (int, error) {
@@ -44,9 +42,7 @@ func (r *reader) Read(p []byte) (int, error) {
 				return 0, err
 			}
 		}
-		watchdog := time.AfterFunc(stall, r.hangUp)
 		n, err := r.body.Read(p[:min(int64(len(p)), r.end-r.position)])
-		watchdog.Stop()
 		if r.position += int64(n); err != nil {
 			_ = r.Close()
 		}
@@ -61,16 +57,14 @@ func (r *reader) Read(p []byte) (int, error) {
 
 func (r *reader) request() error {
 	b, key, span := r.bucket, r.file.Key, fmt.Sprintf("%d-%d", r.position, r.end-1)
-	ctx, hangUp := context.WithCancel(r.ctx)
-	got, err := b.client.GetObject(ctx, &sdk.GetObjectInput{Bucket: &b.name, Key: &key, Range: new("bytes=" + span), IfMatch: quoted(r.file.ETag)})
+	got, err := b.client.GetObject(r.ctx, &sdk.GetObjectInput{Bucket: &b.name, Key: &key, Range: new("bytes=" + span), IfMatch: quoted(r.file.ETag)})
 	if err != nil {
-		defer hangUp()
-		if failure := b.failure(ctx, key, err); !gone(failure) && codeOf(err) != "InvalidRange" {
+		if failure := b.failure(r.ctx, key, err); !gone(failure) && codeOf(err) != "InvalidRange" {
 			return failure
 		}
 		return b.changed(key)
 	}
-	r.body, r.hangUp = got.Body, hangUp
+	r.body = got.Body
 	// A server may ignore the condition, or the range.
 	whole := got.ContentRange == nil && r.position == 0
 	if bare(got.ETag) != r.file.ETag {
@@ -96,7 +90,6 @@ func (b *Bucket) changed(key string) error {
 func (r *reader) Close() error {
 	if r.body != nil {
 		_ = r.body.Close() // Nothing is lost when a download fails to close.
-		r.hangUp()
 		r.body = nil
 	}
 	return nil

@@ -7,6 +7,7 @@
 package s3
 
 import (
+	"cmp"
 	"context"
 	"net/http"
 	"os"
@@ -27,8 +28,8 @@ import (
 const (
 	// defaultRegion is the one that other servers than Amazon's mostly answer to.
 	defaultRegion = "us-east-1"
-	// stall is how long a server may say nothing.
-	stall = 2 * time.Minute
+	// defaultStall leaves a server time to put a large file together.
+	defaultStall = 2 * time.Minute
 	// requests is how many calls one operation on many objects has under way.
 	requests = 16
 )
@@ -37,6 +38,8 @@ const (
 type Connector struct {
 	// Keys take the place of that chain, for the buckets that they are for.
 	Keys Keys
+	// Stall is how long a server may neither take nor send a byte. Zero stands for defaultStall.
+	Stall time.Duration
 
 	mu     sync.Mutex
 	loaded *aws.Config
@@ -55,15 +58,16 @@ func (c *Connector) load(ctx context.Context) (aws.Config, error) {
 	if c.loaded != nil {
 		return *c.loaded, nil
 	}
+	stall := cmp.Or(c.Stall, defaultStall)
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion(defaultRegion), config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-			t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = stall, requests
+			t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = stall, requests // the first is for the servers of credentials
 		})))
 	if err != nil {
 		return loaded, errs.Invalid.New("the settings of AWS: %w", err)
 	}
 	// Each of the SDK's clients would otherwise make a pool of connections of its own.
-	loaded.HTTPClient = loaded.HTTPClient.(*awshttp.BuildableClient).Freeze()
+	loaded.HTTPClient = impatient{loaded.HTTPClient.(*awshttp.BuildableClient).Freeze(), stall}
 	c.loaded = &loaded
 	return loaded, nil
 }

@@ -168,11 +168,7 @@ func TestAListingThatCannotBeContinuedIsNotTakenForWhole(t *testing.T) {
 		r.URL.RawQuery = query.Encode()
 		next.ServeHTTP(w, r)
 	})
-	var last error
-	for _, last = range server.Open().List(t.Context(), "dir") {
-		continue
-	}
-	expect(t, last, errs.Invalid, "ListObjectsV2")
+	expect(t, listingError(t.Context(), server.Open(), "dir"), errs.Invalid, "ListObjectsV2")
 	expect(t, server.Open().DeleteUnder(t.Context(), "dir", nil), errs.Invalid, "ListObjectsV2")
 }
 
@@ -180,11 +176,7 @@ func TestKeysThatAreNoPathsAreRefused(t *testing.T) {
 	server := s3test.Start(t)
 	for i, name := range []string{"../x", "./x", "/x", ".."} {
 		server.Put(fmt.Sprint(i, "/", name), "")
-		var last error
-		for _, last = range server.Open().List(t.Context(), fmt.Sprint(i)) {
-			continue
-		}
-		expect(t, last, errs.Invalid, "cannot be a path")
+		expect(t, listingError(t.Context(), server.Open(), fmt.Sprint(i)), errs.Invalid, "cannot be a path")
 	}
 }
 

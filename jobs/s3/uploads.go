@@ -74,15 +74,21 @@ func ignoreMissing(err error) error {
 
 // Uploads lists the unfinished ones whose keys have a prefix, without their labels and parts.
 func (b *Bucket) Uploads(ctx context.Context, prefix string) (all []Upload, _ error) {
-	pager := sdk.NewListMultipartUploadsPaginator(b.client, &sdk.ListMultipartUploadsInput{Bucket: &b.name, Prefix: &prefix})
-	for pager.HasMorePages() {
-		page, err := pager.NextPage(ctx)
+	// The SDK's pager asks for the same page for ever if the server gives no new markers.
+	for request := (sdk.ListMultipartUploadsInput{Bucket: &b.name, Prefix: &prefix}); ; {
+		page, err := b.client.ListMultipartUploads(ctx, &request)
 		if err != nil {
 			return all, ignoreMissing(b.failure(ctx, prefix, err)) // as some servers say that there are none
 		}
 		for _, u := range page.Uploads {
 			all = append(all, Upload{Key: aws.ToString(u.Key), ID: aws.ToString(u.UploadId)})
 		}
+		if !aws.ToBool(page.IsTruncated) {
+			return all, nil
+		}
+		if aws.ToString(page.NextKeyMarker) == aws.ToString(request.KeyMarker) && aws.ToString(page.NextUploadIdMarker) == aws.ToString(request.UploadIdMarker) {
+			return all, b.cutShort(prefix, "ListMultipartUploads")
+		}
+		request.KeyMarker, request.UploadIdMarker = page.NextKeyMarker, page.NextUploadIdMarker
 	}
-	return all, nil
 }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/md5"
+	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"io"
@@ -23,8 +24,6 @@ const (
 	maxParts = 10_000
 	// doubleEvery makes room for 484 GiB of a file whose size is not known, in parts of up to 128 MiB.
 	doubleEvery = 2000
-	// partTimeout ends the sending of a part that the server has stopped taking.
-	partTimeout = 15 * time.Minute
 	// abortTimeout bounds the wait of a command that has been interrupted.
 	abortTimeout = 10 * time.Second
 )
@@ -35,7 +34,7 @@ type WriteOptions struct {
 	Replace bool
 	// Size is about how many bytes will be written.
 	Size int64
-	// Label comes back as Object.Label.
+	// Label comes back as Object.Label, and tells this write from others. The default is a random one.
 	Label string
 }
 
@@ -71,6 +70,7 @@ type Writer struct {
 
 // Create sends nothing yet.
 func (b *Bucket) Create(ctx context.Context, key string, options WriteOptions) *Writer {
+	options.Label = cmp.Or(options.Label, rand.Text())
 	w := &Writer{bucket: b, options: options, upload: Upload{Key: key, Label: options.Label}, err: b.checkKey(key)}
 	w.ctx, w.stop = context.WithCancel(ctx)
 	return w
@@ -141,9 +141,7 @@ func (w *Writer) sendPart(part []byte) error {
 		}
 		u.ID = aws.ToString(made.UploadId)
 	}
-	ctx, cancel := context.WithTimeout(w.ctx, partTimeout)
-	defer cancel()
-	stored, err := b.client.UploadPart(ctx, &sdk.UploadPartInput{
+	stored, err := b.client.UploadPart(w.ctx, &sdk.UploadPartInput{
 		Bucket: &b.name, Key: &u.Key, UploadId: &u.ID, PartNumber: new(int32(len(u.Parts) + 1)), Body: bytes.NewReader(part), ContentMD5: contentMD5(part),
 	})
 	if err == nil {
@@ -183,15 +181,25 @@ func (w *Writer) Commit() error {
 	ctx, b := w.ctx, w.bucket
 	defer w.stop()
 	if w.begun == 0 && w.err == nil {
-		return b.putWhole(ctx, w.upload.Key, w.filling, w.options)
+		return w.unlessStored(b.putWhole(ctx, w.upload.Key, w.filling, w.options))
 	}
 	w.send()
 	err := w.wait()
 	if err == nil {
-		err = b.complete(ctx, w.upload, w.options)
+		err = w.unlessStored(b.complete(ctx, w.upload, w.options))
 	}
 	if err != nil {
 		w.Abort()
+	}
+	return err
+}
+
+// unlessStored drops the error of a request that has met its own effect: the SDK repeats one whose answer is lost.
+func (w *Writer) unlessStored(err error) error {
+	if errors.Is(err, errs.Exists) || errors.Is(err, errs.NotFound) {
+		if stored, _ := w.bucket.Completed(w.ctx, w.upload); stored { // otherwise the first error stands
+			return nil
+		}
 	}
 	return err
 }
@@ -206,9 +214,7 @@ func (w *Writer) Abort() {
 }
 
 func (b *Bucket) putWhole(ctx context.Context, key string, data []byte, options WriteOptions) error {
-	limited, cancel := context.WithTimeout(ctx, partTimeout)
-	defer cancel()
-	_, err := b.client.PutObject(limited, &sdk.PutObjectInput{
+	_, err := b.client.PutObject(ctx, &sdk.PutObjectInput{
 		Bucket: &b.name, Key: &key, Body: bytes.NewReader(data), ContentMD5: contentMD5(data), IfNoneMatch: options.condition(), Metadata: options.metadata(),
 	})
 	return b.writeFailure(ctx, key, err)
