@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/starling/starling/cli/terminal"
+	"github.com/starling/starling/jobs/glob"
 	"github.com/starling/starling/peer/client"
 )
 
@@ -61,6 +62,9 @@ func (s *shell) parseTerms(words []string) (terms []term, err error) {
 		case "-name", "-iname":
 			if words = words[1:]; len(words) == 0 {
 				return nil, misuse("Option %s needs a value", word)
+			}
+			if err := glob.Check(words[0]); err != nil {
+				return nil, failf("%v", err)
 			}
 			terms = append(terms, named(words[0], word == "-iname"))
 		default:

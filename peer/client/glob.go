@@ -10,6 +10,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/starling/starling/blockstore/files"
+	"github.com/starling/starling/jobs/glob"
 	"github.com/starling/starling/ring/errs"
 )
 
@@ -25,9 +26,6 @@ type Lister interface {
 	List(ctx context.Context, dir string) iter.Seq2[files.Info, error]
 }
 
-// IsPattern reports whether a path holds a character that is special in a pattern.
-func IsPattern(path string) bool { return strings.ContainsAny(path, `*?[{\`) }
-
 // Glob is the function of that name, on the cluster's files.
 func (c *Client) Glob(ctx context.Context, pattern string) ([]Match, error) {
 	return Glob(ctx, c, pattern)
@@ -42,11 +40,14 @@ func Glob(ctx context.Context, tree Lister, pattern string) ([]Match, error) {
 	if err == nil {
 		return []Match{{pattern, info}}, nil
 	}
-	if !IsPattern(pattern) || !absent(err) {
+	if !glob.IsPattern(pattern) || !absent(err) {
+		return nil, err
+	}
+	if err := glob.Check(pattern); err != nil {
 		return nil, err
 	}
 	g := globber{ctx: ctx, tree: tree}
-	for _, choice := range spreadBraces(pattern) {
+	for choice := range glob.Spread(pattern) {
 		if err := g.descend("/", strings.Split(path.Clean(choice), "/")[1:]); err != nil {
 			return nil, err
 		}
@@ -84,7 +85,7 @@ func (g *globber) descend(dir string, elements []string) error {
 		return found(elements[0], info)
 	case !absent(err):
 		return err
-	case !IsPattern(elements[0]):
+	case !glob.IsPattern(elements[0]):
 		return nil
 	}
 	for info, err := range g.tree.List(g.ctx, dir) {
@@ -102,33 +103,4 @@ func (g *globber) descend(dir string, elements []string) error {
 func MatchName(pattern, name string) bool {
 	matched, _ := doublestar.Match(pattern, name)
 	return matched
-}
-
-// spreadBraces turns "{a/b,c}/d" into "a/b/d" and "c/d", so that each slash divides the whole pattern. It leaves
-// the braces that hold no slash.
-func spreadBraces(pattern string) []string {
-	var cuts []int // the outermost opening brace, and its commas
-	depth := 0
-	for i := 0; i < len(pattern); i++ {
-		switch c := pattern[i]; {
-		case c == '\\':
-			i++
-		case c == '{' && depth == 0:
-			cuts, depth = []int{i}, 1
-		case c == '{':
-			depth++
-		case c == ',' && depth == 1:
-			cuts = append(cuts, i)
-		case c == '}' && depth > 0:
-			if depth--; depth > 0 || !strings.Contains(pattern[cuts[0]:i], "/") {
-				continue
-			}
-			var spread []string
-			for n, end := range append(slices.Clone(cuts[1:]), i) {
-				spread = append(spread, spreadBraces(pattern[:cuts[0]]+pattern[cuts[n]+1:end]+pattern[i+1:])...)
-			}
-			return spread
-		}
-	}
-	return []string{pattern}
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/starling/starling/jobs/glob"
 	"github.com/starling/starling/jobs/storage"
 	"github.com/starling/starling/jobs/task"
 	"github.com/starling/starling/ring/errs"
@@ -117,8 +118,11 @@ func (f *finder) resolve(input int, name string) error {
 		return fmt.Errorf("input: %w", err)
 	case exists:
 		return f.visit(file, search{input: input})
-	case !strings.ContainsAny(name, `*?[{\`):
+	case !glob.IsPattern(name):
 		return errs.NotFound.New("input %s does not exist", name)
+	}
+	if err := glob.Check(name); err != nil {
+		return fmt.Errorf("input %w", err)
 	}
 	// The pattern starts below the deepest directory that exists, whose own name may look like one.
 	base, pattern := storage.Clean(name), ""

@@ -1,0 +1,92 @@
+// Package glob handles the braces of file patterns, which can make a short pattern stand for more than any machine
+// could try.
+package glob
+
+import (
+	"iter"
+	"regexp"
+	"strings"
+
+	"github.com/starling/starling/ring/errs"
+)
+
+const (
+	// MaxChoices has room for every hour of ten years, as {years}/{months}/{days}/{hours}.
+	MaxChoices = 100_000
+	// MaxBraces bounds the depth of a match, which copies the pattern at each pair.
+	MaxBraces = 256
+)
+
+// IsPattern reports whether a path holds a character that is special in a pattern.
+func IsPattern(path string) bool { return strings.ContainsAny(path, `*?[{\`) }
+
+// token also matches escapes and classes, in which braces and commas are plain characters.
+var token = regexp.MustCompile(`(?s)\\.|\[[!^]?\]?(?:\\.|[^\]\\])*\]|[{,}]`)
+
+// punctuation yields the place of each brace and comma, and which it is.
+func punctuation(pattern string) iter.Seq2[int, byte] {
+	return func(yield func(int, byte) bool) {
+		for _, match := range token.FindAllStringIndex(pattern, -1) {
+			if at := match[0]; match[1] == at+1 && !yield(at, pattern[at]) {
+				return
+			}
+		}
+	}
+}
+
+// Check fails if a pattern is over a limit. It must pass before the pattern is matched or spread.
+func Check(pattern string) error {
+	// A group's choices are those of its finished alternatives, and those of the one being read.
+	type group struct{ finished, current int }
+	open, pairs := []group{{0, 1}}, 0
+	for _, mark := range punctuation(pattern) {
+		switch last := &open[len(open)-1]; {
+		case mark == '{':
+			if open, pairs = append(open, group{0, 1}), pairs+1; pairs > MaxBraces {
+				return errs.Invalid.New("%.40s...: a pattern may have at most %d pairs of braces", pattern, MaxBraces)
+			}
+		case len(open) == 1:
+		case mark == ',':
+			*last = group{last.finished + last.current, 1}
+		default:
+			open = open[:len(open)-1]
+			outer := &open[len(open)-1]
+			if outer.current *= last.finished + last.current; outer.current > MaxChoices {
+				return errs.Invalid.New("%.40s...: the braces of a pattern may give at most %d choices", pattern, MaxChoices)
+			}
+		}
+	}
+	return nil
+}
+
+// Spread turns "{a/b,c}/d" into "a/b/d" and "c/d", so that each slash divides the whole pattern. It leaves the braces
+// that hold no slash.
+func Spread(pattern string) iter.Seq[string] {
+	return func(yield func(string) bool) { spread(pattern, yield) }
+}
+
+func spread(pattern string, yield func(string) bool) (more bool) {
+	var cuts []int // the outermost opening brace, and its commas
+	depth := 0
+	for i, mark := range punctuation(pattern) {
+		switch {
+		case mark == '{' && depth == 0:
+			cuts, depth = []int{i}, 1
+		case mark == '{':
+			depth++
+		case mark == ',' && depth == 1:
+			cuts = append(cuts, i)
+		case mark == '}' && depth > 0:
+			if depth--; depth > 0 || !strings.Contains(pattern[cuts[0]:i], "/") {
+				continue
+			}
+			for n, end := range append(cuts[1:], i) {
+				if !spread(pattern[:cuts[0]]+pattern[cuts[n]+1:end]+pattern[i+1:], yield) {
+					return false
+				}
+			}
+			return true
+		}
+	}
+	return yield(pattern)
+}
