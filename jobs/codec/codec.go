@@ -97,7 +97,7 @@ func Named(name string) (*Codec, error) {
 	for _, c := range codecs {
 		known = append(known, c.names[0]+" ("+c.Extension+")")
 	}
-	return nil, errs.Invalid.New("the codec %s is not known; there are %s", name, strings.Join(known, ", "))
+	return nil, errs.Invalid.New("the codec %.200s is not known; there are %s", name, strings.Join(known, ", "))
 }
 
 // zlibStreams goes on to the next stream, where the library would stop at the end of the first.

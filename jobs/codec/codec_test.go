@@ -14,7 +14,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 )
 
-func write(t *testing.T, newWriter func(io.Writer) (io.WriteCloser, error), plain []byte) []byte {
+func write(t testing.TB, newWriter func(io.Writer) (io.WriteCloser, error), plain []byte) []byte {
 	t.Helper()
 	var archive bytes.Buffer
 	w, err := newWriter(&archive)

@@ -25,11 +25,22 @@ type element struct {
 	Children       []element `xml:",any"`
 }
 
+// maxConf stops the reading of a file that was named by mistake. A job's whole job.xml is a few hundred KiB.
+const maxConf = 4 << 20
+
 // ReadConf passes on each property of one of Hadoop's XML files.
 func ReadConf(file string, define func(name, value string)) error {
-	data, err := os.ReadFile(file)
+	source, err := os.Open(file)
 	if err != nil {
 		return errors.Unwrap(err)
+	}
+	defer source.Close()
+	data, err := io.ReadAll(io.LimitReader(source, maxConf+1))
+	if err != nil {
+		return errors.Unwrap(err)
+	}
+	if len(data) > maxConf {
+		return fmt.Errorf("it is over the limit of %d MiB", maxConf>>20)
 	}
 	decoder := xml.NewDecoder(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
 	decoder.CharsetReader = func(label string, text io.Reader) (io.Reader, error) {

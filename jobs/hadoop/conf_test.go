@@ -24,6 +24,7 @@ func TestReadConf(t *testing.T) {
 		"an include": {`<configuration xmlns:xi="http://www.w3.org/2001/XInclude"><xi:include href="b.xml"/></configuration>`, "includes are not"},
 		"nameless":   {"<configuration><property><value>1</value></property></configuration>", `the property with the value "1" has no name`},
 		"other XML":  {"<project/>", "it is not an XML file"},
+		"too large":  {plain + strings.Repeat(" ", 4<<20), "it is over the limit of 4 MiB"},
 		"not XML":    {"a=1\n", "it is not an XML file"},
 	} {
 		file := filepath.Join(t.TempDir(), "job.xml")

@@ -57,7 +57,7 @@ func (p *Properties) Fail(err error) { p.err = cmp.Or(p.err, err) }
 
 // Refuse notes that a property's value cannot be used.
 func (p *Properties) Refuse(name Property, reason string) {
-	p.Fail(fmt.Errorf("%s cannot be %q: %s", name, p.Text(name, ""), reason))
+	p.Fail(fmt.Errorf("%s cannot be %.200q: %s", name, p.Text(name, ""), reason))
 }
 
 // Lookup returns a value as it was given. An empty one is not set, since it would not reach Hadoop's tasks.

@@ -3,6 +3,7 @@ package streaming
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
@@ -20,7 +21,9 @@ type fieldSelection struct {
 	rest int
 }
 
-// Four digits keep a range, which is written out, small.
+// maxSelected and the four digits of a field keep a list small, since its ranges are written out.
+const maxSelected = 10_000
+
 var fieldRange = regexp.MustCompile(`^(\d{0,4})(?:(-)(\d{0,4}))?$`)
 
 func (b *builder) fieldSelection(list hadoop.Property) fieldSelection {
@@ -39,6 +42,10 @@ func (b *builder) fieldSelection(list hadoop.Property) fieldSelection {
 			}
 			for last, _ := strconv.Atoi(cmp.Or(parts[3], parts[1])); first <= last; first++ {
 				fields = append(fields, first)
+			}
+			if len(fields) > maxSelected {
+				b.Refuse(list, fmt.Sprintf("it may select at most %d fields", maxSelected))
+				break
 			}
 		}
 		return fields, rest

@@ -99,7 +99,8 @@ func (p *planner) addRandom(allowed []Kind) {
 		p.addPassing(passing[:1+p.IntN(len(passing))])
 	}
 	if slices.Contains(allowed, Join) {
-		for range min(p.IntN(3), MaxPeers-p.Peers) {
+		joins := slices.DeleteFunc(slices.Clone(p.Faults), func(f Fault) bool { return f.Do != Join })
+		for range min(p.IntN(3), MaxPeers-p.Peers-len(joins)) {
 			p.Faults = append(p.Faults, Fault{At: p.moment(), Do: Join})
 		}
 	}

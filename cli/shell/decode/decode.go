@@ -58,7 +58,14 @@ func readPiece(r io.Reader, length int64) ([]byte, error) {
 	if length < 0 || length > maxPiece {
 		return nil, fmt.Errorf("a piece of %d bytes is damaged, or over the limit of %d MiB", length, maxPiece>>20)
 	}
-	piece := make([]byte, length)
-	_, err := io.ReadFull(r, piece)
-	return piece, errs.NoEOF(err)
+	// It grows as the bytes come, so that a damaged length costs nothing.
+	piece := make([]byte, 0, min(length, bufferSize))
+	for left := int(length); left > 0; {
+		step := min(left, max(len(piece), bufferSize))
+		piece, left = append(piece, make([]byte, step)...), left-step
+		if _, err := io.ReadFull(r, piece[len(piece)-step:]); err != nil {
+			return nil, errs.NoEOF(err)
+		}
+	}
+	return piece, nil
 }

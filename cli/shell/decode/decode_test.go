@@ -2,6 +2,7 @@ package decode_test
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"os"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/starling/starling/cli/shell/decode"
+	"github.com/starling/starling/ring/ringtest"
 )
 
 // Hadoop 3.4.2 wrote the files in testdata, and each .txt is what its shell shows for the others of that name.
@@ -41,7 +43,17 @@ func TestTextRefusesWhatItCannotShow(t *testing.T) {
 	}
 }
 
-func read(t *testing.T, name string) []byte {
+func TestADamagedLengthCostsNoMemory(t *testing.T) {
+	ringtest.AllocatesAtMost(t, 4<<20, func() {
+		if err := decode.Text(io.Discard, strings.NewReader("SEQ\x06\x8c\x03\xff\xff\xff"), "name"); !errors.Is(err, io.ErrUnexpectedEOF) {
+			t.Errorf("got %.200v", err)
+		}
+	})
+}
+
+func TestALongRecordIsWhole(t *testing.T) { checkRecord(t, 1, strings.Repeat("long record", 200_000)) }
+
+func read(t testing.TB, name string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", name))
 	if err != nil {

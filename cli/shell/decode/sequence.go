@@ -111,7 +111,7 @@ func (s *sequence) readClass() writable {
 	class := s.text()
 	show, known := writables[strings.TrimPrefix(class, "org.apache.hadoop.io.")]
 	if !known {
-		s.fail(fmt.Errorf("records of the Java class %s cannot be shown as text", class))
+		s.fail(fmt.Errorf("records of the Java class %.200s cannot be shown as text", class))
 	}
 	return show
 }
