@@ -74,7 +74,7 @@ func newRoot() *cobra.Command {
 		joinCommand(), statusCommand(), fsCommand(), runCommand(), jobCommand(),
 		fsckCommand(), leaveCommand(), removeCommand(), recoverCommand(), simulateCommand())
 	root.AddCommand(tokenCommand(), quotaCommand(), hadoopCommand(), hdfsCommand(), mapredCommand(), yarnCommand())
-	root.AddCommand(caCommand(), uiCommand(), demoCommand())
+	root.AddCommand(secretCommand(), caCommand(), uiCommand(), demoCommand())
 	addVersion(root)
 	addCompletions(root)
 	root.SilenceErrors, root.SilenceUsage = true, true

@@ -60,6 +60,7 @@ func join(command *cobra.Command, args []string) (err error) {
 	if c.Secret, made, err = dir.Secret(given, len(c.Seeds) == 0); err != nil {
 		return err
 	}
+	c.GivenSecret, c.KeepSecret = given, dir.KeepSecret
 	web, err := listenForHTTP(c.Settings, log)
 	if err != nil {
 		return err

@@ -78,6 +78,9 @@ func tokenListCommand() *cobra.Command {
 			if !t.Expires.IsZero() {
 				expires = t.Expires.Local().Format(timeLayout)
 			}
+			if t.Void {
+				expires = "ended with the old secret"
+			}
 			fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n",
 				t.ID, t.User, cmp.Or(strings.Join(t.Groups, ","), "-"), rights, t.Created.Local().Format(timeLayout), expires)
 		}

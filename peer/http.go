@@ -20,8 +20,8 @@ import (
 func (p *Peer) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.routes.ServeHTTP(w, r) }
 
 // serveHTTP is the list of routes.
-func (p *Peer) serveHTTP(c Config) (err error) {
-	if p.Authority, err = web.NewAuthority(c.Secret, p.Node.Cluster()); err != nil {
+func (p *Peer) serveHTTP() (err error) {
+	if p.Authority, err = web.NewAuthority(p.Node.Secret(), p.Node.Cluster()); err != nil {
 		return err
 	}
 	serveCall(p, api.Authority, func(session, transport.None) ([]byte, error) { return p.Authority.PEM(), nil })

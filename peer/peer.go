@@ -42,7 +42,9 @@ type Machine struct {
 type Config struct {
 	// Settings.Advertise must be set.
 	Settings config.Settings
-	Secret   identity.Secret
+	// The secrets are as in ring.Config.
+	Secret, GivenSecret identity.Secret
+	KeepSecret          func(identity.Secret) error
 	// Seeds are peers to join through. An empty store with none founds a cluster.
 	Seeds    []identity.Address
 	Registry jobs.Registry
@@ -83,7 +85,8 @@ func (p *Peer) start(ctx context.Context, c Config) error {
 		return err
 	}
 	p.Node, err = ring.Start(ctx, ring.Config{
-		Network: m.Network, Store: m.Store, Listen: s.Listen, Advertise: s.Advertise, Seeds: c.Seeds, Secret: c.Secret,
+		Network: m.Network, Store: m.Store, Listen: s.Listen, Advertise: s.Advertise, Seeds: c.Seeds,
+		Secret: c.Secret, GivenSecret: c.GivenSecret, KeepSecret: c.KeepSecret,
 		Zone: s.Zone, Capacity: space.Capacity, Shards: s.Shards, GoneAfter: s.RepairAfter, Tuning: consensus.DefaultTuning,
 		Room: func(size int64) error { return disk.Room(m.Disk, size) }, Fatal: p.fail, Log: m.Log,
 	})
@@ -104,13 +107,13 @@ func (p *Peer) start(ctx context.Context, c Config) error {
 	if err != nil {
 		return err
 	}
-	p.tokens = tokens.New(p.Node.Ledger, c.Secret, m.Clock)
+	p.tokens = tokens.New(p.Node.Ledger, p.Node.Secret(), m.Clock)
 	p.trash = trash.Trash{Files: p.Store.Files, Clock: m.Clock, Keep: s.Trash}
 	p.serveFiles()
 	p.serveJobs()
 	p.serveStatus()
 	p.serveOperators()
-	if err := p.serveHTTP(c); err != nil {
+	if err := p.serveHTTP(); err != nil {
 		return err
 	}
 	p.serveDashboard(m.Clock)

@@ -9,12 +9,13 @@ import (
 )
 
 // Run runs a peer until ctx ends, it has left its cluster, or it fails. Only the last is an error. ready is called
-// once it serves, and again with its successor if a recovery restarts it.
+// once it serves, and again with its successor if a recovery or a new secret restarts it.
 func Run(ctx context.Context, c Config, ready func(*Peer)) error {
 	for {
 		p, err := Start(ctx, c)
 		if err == nil {
 			ready(p)
+			c.Secret, c.GivenSecret = p.Node.Secret(), ""
 			if c.Settings.Listen.Port() == 0 {
 				c.Settings.Listen = netip.AddrPortFrom(c.Settings.Listen.Addr(), netip.MustParseAddrPort(string(p.Node.Address())).Port())
 			}
@@ -25,7 +26,7 @@ func Run(ctx context.Context, c Config, ready func(*Peer)) error {
 		if !errors.Is(err, ring.ErrRestart) {
 			return err
 		}
-		c.Machine.Log.Warn("restarting to take part in a recovery")
+		c.Machine.Log.Warn(err.Error())
 	}
 }
 

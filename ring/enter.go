@@ -60,6 +60,9 @@ func (n *Node) visit(ctx context.Context, ring record, to transport.Endpoint) (c
 	if errors.Is(err, transport.ErrOtherCluster) {
 		return theirs, n.visitOtherCluster(ctx, to, err)
 	}
+	if errors.Is(err, transport.ErrRetiredSecret) {
+		return theirs, n.catchUp(ctx, to.Address())
+	}
 	if err == nil {
 		err = n.readCard(theirs)
 	}
@@ -115,7 +118,7 @@ func (n *Node) seeds() []transport.Endpoint {
 // majority, because after a power cut someone has to start first.
 func (n *Node) Enter(ctx context.Context) error {
 	hosts, failures := n.visitAll(ctx, n.View().record, n.seeds())
-	if i := slices.IndexFunc(failures, func(err error) bool { return errs.KindOf(err) == errs.Denied }); i >= 0 {
+	if i := slices.IndexFunc(failures, n.misdirected); i >= 0 {
 		return failures[i]
 	}
 	n.work.Go(n.rejoin)
@@ -129,6 +132,15 @@ func (n *Node) Enter(ctx context.Context) error {
 		}
 	}
 	return n.enrol(ctx)
+}
+
+// misdirected reports whether a seed's refusal shows a mistake of the operator's. Once the secret has been changed, a
+// seed that does not know it may only be late.
+func (n *Node) misdirected(refusal error) bool {
+	if len(n.View().Retired) > 0 {
+		return errors.Is(refusal, transport.ErrOtherCluster) || errors.Is(refusal, transport.ErrOtherProtocol)
+	}
+	return errs.KindOf(refusal) == errs.Denied
 }
 
 // serveCallBack keeps a peer that others could not reach out of the ring, and tells it why.
@@ -159,6 +171,7 @@ func (n *Node) others(include func(Member) bool) []transport.Endpoint {
 
 // rejoin keeps calling on members that gossip has lost, and on any peer that has seen a newer ring.
 func (n *Node) rejoin(ctx context.Context) {
+	warned := false
 	for {
 		view := n.View()
 		endpoints := n.others(func(m Member) bool { return view.Health(m.ID) != Alive })
@@ -172,7 +185,12 @@ func (n *Node) rejoin(ctx context.Context) {
 			}
 		}
 		if !n.stopping.Load() {
-			n.visitAll(ctx, view.record, endpoints)
+			_, failures := n.visitAll(ctx, view.record, endpoints)
+			i := slices.IndexFunc(failures, func(err error) bool { return errors.Is(err, transport.ErrOtherProtocol) })
+			if i >= 0 && !warned {
+				n.config.Log.Warn("a member runs a release that this one cannot work with", "error", failures[i])
+			}
+			warned = i >= 0
 		}
 		if !routine.Wait(ctx, rejoinInterval, nil) {
 			return

@@ -56,7 +56,7 @@ func (n *Node) change(ctx context.Context, edit func(*record) error) error {
 	if err != nil {
 		return err
 	}
-	if ring.index(n.ID()) >= 0 { // otherwise this peer is about to stop, and tells the others first
+	if ring.index(n.ID()) >= 0 && !ring.retires(n.Secret()) { // otherwise this peer is about to stop, and tells the others first
 		if err := n.adopt(ring); err != nil {
 			return err
 		}
@@ -105,7 +105,7 @@ func (n *Node) enrol(ctx context.Context) error {
 			}
 			return nil
 		})
-		if err == nil || errors.Is(err, ErrDeparted) || !routine.Wait(ctx, rejoinInterval, nil) {
+		if err == nil || n.ending() != nil || !routine.Wait(ctx, rejoinInterval, nil) {
 			return err
 		}
 		n.config.Log.Warn("waiting for a majority of the cluster", "error", err)
@@ -137,7 +137,7 @@ func (n *Node) Depart(ctx context.Context, drained Epoch) error {
 			return errs.Unavailable.New("the ring has changed")
 		}
 		ring.drop(n.ID())
-		ring.Left = append(slices.Clone(ring.Left[max(0, len(ring.Left)-rememberedLeavers):]), n.ID())
+		ring.Left = appendRecent(ring.Left, n.ID(), rememberedLeavers)
 		return nil
 	})
 }

@@ -28,15 +28,18 @@ type Config struct {
 	// Advertise is where others reach this peer. Port 0 stands for the port that it listens on.
 	Advertise netip.AddrPort
 	Seeds     []identity.Address
-	Secret    identity.Secret
-	Zone      placement.Zone
-	Capacity  int64 // of the disk, in bytes
-	Shards    int   // used only when founding
+	// Secret is the one that the peer last ran with. GivenSecret, if it is another, takes its place once a member is
+	// found to have it. KeepSecret, if set, is told of a new secret before that is used.
+	Secret, GivenSecret identity.Secret
+	KeepSecret          func(identity.Secret) error
+	Zone                placement.Zone
+	Capacity            int64 // of the disk, in bytes
+	Shards              int   // used only when founding
 	// GoneAfter is how long a member is Silent before it is Gone.
 	GoneAfter time.Duration
 	Tuning    consensus.Tuning
 	Room      func(int64) error // see consensus.Config
-	// Fatal is told when the peer must stop: ErrDeparted, ErrRestart or a failure of the store. It must not block.
+	// Fatal is told when the peer must stop: ErrDeparted, ErrRestart, ErrSecretChanged or a failure of the store. It must not block.
 	Fatal func(error)
 	Log   *slog.Logger
 }
@@ -75,6 +78,7 @@ func Start(ctx context.Context, config Config) (*Node, error) {
 		return nil, errors.Join(err, n.Stop())
 	}
 	cardMethod.Handle(n.Transport, n.serveCard)
+	offerMethod.Handle(n.Transport, n.serveOffer)
 	callBackMethod.Handle(n.Transport, n.serveCallBack)
 	replicasMethod.Handle(n.Transport, func(ctx context.Context, _ transport.None) ([]consensus.GroupStatus, error) {
 		return n.Ledger.Status(ctx)
@@ -91,7 +95,11 @@ func (n *Node) start(ctx context.Context, socket net.PacketConn) (err error) {
 	if n.self, ring, err = n.establish(ctx); err != nil {
 		return err
 	}
-	if n.Transport, err = n.newTransport(n.self.Key, n.self.Cluster); err != nil {
+	newest, err := n.settleSecret(ctx, ring)
+	if err != nil {
+		return err
+	}
+	if n.Transport, err = n.newTransport(n.self.Key, n.self.Cluster, newest.Retired...); err != nil {
 		return err
 	}
 	n.gossip, err = gossip.Start(gossip.Config{
@@ -102,6 +110,9 @@ func (n *Node) start(ctx context.Context, socket net.PacketConn) (err error) {
 		return err
 	}
 	n.publish(ring, ring.circle())
+	if err := n.adopt(newest); err != nil {
+		return err
+	}
 	n.Ledger, err = ledger.Start(consensus.Config{
 		Node: n.Transport, Store: n.config.Store, Groups: n.self.Shards,
 		Candidates: func(shard consensus.GroupID) consensus.Candidates { return n.View().shards[shard] },

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"time"
@@ -24,7 +25,9 @@ import (
 // peer with the new id, stores it and restarts too. The plan is carried out while the ledger is not running.
 
 // ErrRestart ends a peer that must be started again at once, on the same store.
-var ErrRestart = errors.New("the peer must restart to take part in a recovery")
+var ErrRestart = errors.New("restarting")
+
+var errRecovering = fmt.Errorf("%w to take part in a recovery", ErrRestart)
 
 // RecoveryPhase is how far the cluster has come since "peer recover".
 type RecoveryPhase string
@@ -138,7 +141,7 @@ func (n *Node) surveyReplicas(ctx context.Context, survivors []Member) ([][]cons
 
 // Recover commits this peer, and through it the other survivors, to a plan. Config.Fatal is then told ErrRestart.
 func (n *Node) Recover(plan RecoveryPlan) error {
-	if err := n.heed(&plan); !errors.Is(err, ErrRestart) {
+	if err := n.heed(&plan); !errors.Is(err, errRecovering) {
 		return cmp.Or(err, errs.Conflict.New("another recovery has begun"))
 	}
 	return nil
@@ -153,11 +156,11 @@ func (n *Node) heed(plan *RecoveryPlan) error {
 	defer n.mu.Unlock()
 	if plan.Ring.index(n.ID()) < 0 {
 		// This is not written down: the operator may yet prefer this generation, and stop the other instead.
-		return n.end(ErrDeparted, func(kv.Txn) error { return nil })
+		return n.end(ErrDeparted, saveNothing)
 	}
 	me := n.self
 	me.Recovery = plan
-	return n.end(ErrRestart, func(txn kv.Txn) error { return txn.Set(selfKey, wire.Encode(me)) })
+	return n.end(errRecovering, func(txn kv.Txn) error { return txn.Set(selfKey, wire.Encode(me)) })
 }
 
 // carryOut moves a store to the generation of its plan. After a crash it is done again.

@@ -102,9 +102,9 @@ func (n *Node) establish(ctx context.Context) (self, record, error) {
 	})
 }
 
-func (n *Node) newTransport(key identity.Key, cluster identity.ClusterID) (*transport.Node, error) {
+func (n *Node) newTransport(key identity.Key, cluster identity.ClusterID, retired ...identity.Secret) (*transport.Node, error) {
 	return transport.New(transport.Config{
-		Network: n.config.Network, Key: key, Secret: n.config.Secret, Cluster: cluster, Log: n.config.Log,
+		Network: n.config.Network, Key: key, Secret: n.config.Secret, Retired: retired, Cluster: cluster, Log: n.config.Log,
 	})
 }
 

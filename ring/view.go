@@ -30,6 +30,9 @@ type record struct {
 	// Generation counts recoveries.
 	Generation int
 	Recovery   Recovery
+	// Retired is the last few former secrets, and Offer names the one that took the place of the latest.
+	Retired []identity.Secret
+	Offer   offerID
 }
 
 func (r record) index(id identity.PeerID) int {

@@ -65,6 +65,9 @@ func (n *Node) adopt(ring record) error {
 		}
 		return n.end(ErrDeparted, save)
 	}
+	if ring.retires(n.Secret()) {
+		return n.leaveSecret(ring, save)
+	}
 	err := kv.Update(n.config.Store, save)
 	if err == nil {
 		n.publish(ring, ring.circle())
@@ -83,6 +86,15 @@ func (n *Node) end(reason error, last func(kv.Txn) error) error {
 	}
 	return n.ended
 }
+
+// ending returns why the peer must stop, if it must.
+func (n *Node) ending() error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.ended
+}
+
+func saveNothing(kv.Txn) error { return nil }
 
 // publish makes a new view if the ring or anyone's health has changed.
 func (n *Node) publish(ring record, circle *placement.Circle) {

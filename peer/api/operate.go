@@ -16,6 +16,8 @@ var (
 	// Recover restarts the peer if it starts a recovery, so its reply may be lost.
 	Recover        = transport.Call[RecoverRequest, RecoveryPlan]("cluster.recover")
 	AcceptRecovery = transport.Call[transport.None, transport.None]("cluster.accept-recovery")
+	// ChangeSecret restarts the peer too.
+	ChangeSecret = transport.Call[identity.Secret, transport.None]("cluster.change-secret")
 	// Fsck sends a fsck.Progress after each batch of blocks.
 	Fsck = transport.Download[FsckRequest]{Name: "fs.check", Lane: transport.Urgent}
 )

@@ -41,6 +41,8 @@ type TokenInfo struct {
 	Superuser bool             `json:"superuser"`
 	// Parent is the token that this one was delegated from, and ends with.
 	Parent identity.TokenID `json:"parent,omitempty"`
+	// Void is set in a listing if the cluster's secret has been changed since the token was made.
+	Void bool `json:"void,omitempty"`
 }
 
 // NewToken is the reply of CreateToken.

@@ -35,7 +35,8 @@ type Config struct {
 
 // Client is safe for concurrent use.
 type Client struct {
-	node *transport.Node
+	node    *transport.Node
+	network transport.Network
 
 	mu        sync.Mutex
 	addresses []identity.Address // the one that last failed is last
@@ -60,7 +61,7 @@ func New(config Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Client{node: node, addresses: slices.Clone(config.Addresses)}, nil
+	return &Client{node: node, network: config.Network, addresses: slices.Clone(config.Addresses)}, nil
 }
 
 // Close fails any calls that are under way.

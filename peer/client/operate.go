@@ -74,7 +74,7 @@ func (c *Client) Recover(ctx context.Context, plan api.RecoveryPlan) (api.Status
 	})
 }
 
-// restartPatience is how long a peer may take to restart for a recovery, before a lost reply counts as a failure.
+// restartPatience is how long a peer may take to restart itself, before a lost reply counts as a failure.
 const restartPatience = 30 * time.Second
 
 // AcceptRecovery lets the cluster free what a recovery left unclaimed, and whatever has been deleted since.

@@ -106,23 +106,26 @@ func checkOurs(path string) error {
 	return nil
 }
 
-// Secret settles which secret the peer uses, and keeps it for restarts and for clients on this machine.
-// A founder that is given none makes one.
+// Secret returns the secret that a member has kept, whatever is given: only its cluster can tell whether that is a new
+// one. Any other peer keeps the given one, and a founder that is given none makes one.
 func (d *Dir) Secret(given identity.Secret, founding bool) (secret identity.Secret, made bool, err error) {
 	stored, err := config.ReadSecret(filepath.Join(d.Path, secretFile))
 	switch {
 	case err != nil && !errors.Is(err, fs.ErrNotExist):
 		return "", false, err
-	case stored != "" && (given == stored || given == "" && !d.Fresh):
+	case stored != "" && (given == stored || !d.Fresh):
 		return stored, false, nil
-	case stored != "" && !d.Fresh:
-		return "", false, errs.Denied.New("wrong cluster secret: the peer in %s joined with another", d.Path)
 	case given == "" && (!founding || !d.Fresh):
 		return "", false, errs.Denied.New("the cluster's secret is needed: set PEER_SECRET or --secret-file")
 	case given == "":
 		given, made = identity.NewSecret(), true
 	}
-	return given, made, d.write(secretFile, string(given)+"\n")
+	return given, made, d.KeepSecret(given)
+}
+
+// KeepSecret stores the secret, for restarts and for clients on this machine.
+func (d *Dir) KeepSecret(secret identity.Secret) error {
+	return d.write(secretFile, string(secret)+"\n")
 }
 
 func (d *Dir) write(name, content string) error {

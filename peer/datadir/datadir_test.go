@@ -88,7 +88,7 @@ func TestSecret(t *testing.T) {
 		"a joiner is given none":      {refusal: "secret is needed"},
 		"a joiner corrects a mistake": {stored: "typo", given: "a", want: "a"},
 		"a member restarts":           {member: true, stored: "a", founding: true, want: "a"},
-		"a member is given another":   {member: true, stored: "a", given: "b", refusal: "wrong cluster secret"},
+		"a member is given another":   {member: true, stored: "a", given: "b", want: "a"},
 		"a member has lost its own":   {member: true, founding: true, refusal: "secret is needed"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -28,17 +28,25 @@ const maxGroups = 64
 
 var table = ledger.Partition{Table: ledger.TableTokens}
 
+// stored is a token's record.
+type stored struct {
+	api.TokenInfo
+	// Issue tells which of the cluster's secrets the token was derived from.
+	Issue []byte
+}
+
 // Tokens is safe for concurrent use.
 type Tokens struct {
 	ledger   *ledger.Ledger
 	secret   identity.Secret
+	issue    []byte
 	grantKey []byte
 	clock    routine.Clock
 }
 
 // New returns the tokens that a ledger holds.
 func New(l *ledger.Ledger, secret identity.Secret, clock routine.Clock) *Tokens {
-	return &Tokens{l, secret, secret.Derive("read grants"), clock}
+	return &Tokens{l, secret, secret.Derive("issue of tokens")[:8], secret.Derive("read grants"), clock}
 }
 
 // Create makes a token.
@@ -67,8 +75,14 @@ func (t *Tokens) Create(ctx context.Context, r api.TokenRequest) (api.NewToken, 
 }
 
 func (t *Tokens) record(ctx context.Context, txn ledger.Txn, info api.TokenInfo) (api.NewToken, error) {
-	txn.Put(table.Key(string(info.ID)), wire.Encode(info))
+	txn.Put(table.Key(string(info.ID)), wire.Encode(stored{info, t.issue}))
 	return api.NewToken{Token: t.secret.Token(info.ID), Info: info}, t.ledger.Commit(ctx, txn)
+}
+
+func (t *Tokens) decode(entry ledger.Entry) (api.TokenInfo, error) {
+	record, err := wire.Decode[stored](entry.Value)
+	record.Void = !slices.Equal(record.Issue, t.issue)
+	return record.TokenInfo, err
 }
 
 func (t *Tokens) scan(ctx context.Context) (map[identity.TokenID]api.TokenInfo, error) {
@@ -76,7 +90,7 @@ func (t *Tokens) scan(ctx context.Context) (map[identity.TokenID]api.TokenInfo, 
 	for entry, err := range t.ledger.Scan(ctx, table) {
 		var info api.TokenInfo
 		if err == nil {
-			info, err = wire.Decode[api.TokenInfo](entry.Value)
+			info, err = t.decode(entry)
 		}
 		if err != nil {
 			return nil, err
@@ -152,9 +166,11 @@ func (t *Tokens) valid(ctx context.Context, id identity.TokenID) (api.TokenInfo,
 	if !entry.Exists() {
 		return api.TokenInfo{}, errs.Denied.New("the token has been revoked")
 	}
-	info, err := wire.Decode[api.TokenInfo](entry.Value)
+	info, err := t.decode(entry)
 	switch {
 	case err != nil:
+	case info.Void:
+		err = transport.ErrRetiredSecret
 	case t.expired(info):
 		err = errs.Denied.New("the token expired at %s", info.Expires.UTC().Format(time.RFC3339))
 	case info.Parent != "":

@@ -33,6 +33,9 @@ func (n *Node) To(peer identity.PeerID) Endpoint {
 // At is whichever member has the given address.
 func (n *Node) At(address identity.Address) Endpoint { return Endpoint{from: n, address: address} }
 
+// Address is where the endpoint is dialed.
+func (e Endpoint) Address() identity.Address { return e.address }
+
 // Via is the same endpoint, called from another node.
 func (e Endpoint) Via(from *Node) Endpoint {
 	e.from = from

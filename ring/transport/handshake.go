@@ -23,6 +23,9 @@ const Protocol = 1
 // ErrOtherProtocol is the result of a handshake between builds that cannot work together.
 var ErrOtherProtocol = errs.Denied.New("the two need releases with the same protocol")
 
+// ErrRetiredSecret is the result of dialing with a secret that the cluster has changed, or a token from its time.
+var ErrRetiredSecret = errs.Denied.New("the cluster's secret has been changed, and the old one and its tokens open nothing")
+
 const (
 	// handshakeTimeout covers TCP's first two retransmissions of a lost SYN.
 	handshakeTimeout = 5 * time.Second
@@ -37,6 +40,7 @@ type hello struct {
 	Cluster identity.ClusterID // empty for a client, and for a peer that has yet to join
 	Claims  Claims
 	Refusal *errs.Wire
+	Retired bool // the secret of both proofs is no longer the cluster's
 }
 
 // Claims say who a caller is. With no token it has proved the cluster's secret, and may go by any name.
@@ -69,6 +73,8 @@ func (n *Node) check(secret identity.Secret, theirs hello, remote identity.PeerI
 		return errs.Denied.New("wrong cluster secret")
 	case theirs.Cluster != "" && n.cluster != "" && theirs.Cluster != n.cluster:
 		return ErrOtherCluster
+	case theirs.Retired:
+		return ErrRetiredSecret
 	}
 	return nil
 }
@@ -120,22 +126,42 @@ func (n *Node) admit(ctx context.Context, raw net.Conn, claims *Claims) (sec.Sec
 	if err != nil {
 		return nil, err
 	}
-	secret := n.secret
-	if *claims = theirs.Claims; claims.Token != "" {
-		// An id that does not come back whole would have a say in the secret.
-		var id identity.TokenID
-		if id, secret = n.secret.Token(claims.Token).Open(); id != claims.Token {
-			return nil, errs.Denied.New("wrong token")
-		}
-	}
-	answer := n.hello(secret, remoteID(conn))
-	refusal := n.check(secret, theirs, remoteID(conn))
+	*claims = theirs.Claims
+	answer, refusal := n.answer(theirs, remoteID(conn))
 	if refusal == nil {
 		return conn, wire.Write(conn, answer)
 	}
-	if !errors.Is(refusal, ErrOtherCluster) { // which the dialer concludes from the answer
-		answer = hello{Version: Protocol, Refusal: errs.ToWire(refusal)}
-	}
 	_ = wire.Write(conn, answer) // a courtesy: the connection ends either way
 	return nil, refusal
+}
+
+// answer returns the listener's hello, and why the dialer is refused, if it is.
+func (n *Node) answer(theirs hello, remote identity.PeerID) (hello, error) {
+	answer, refusal := n.answerUnder(n.secret, theirs, remote)
+	if answer.Refusal == nil {
+		return answer, refusal
+	}
+	for _, retired := range n.retired {
+		// The news comes with a proof, since a peer stops on hearing it.
+		if news, _ := n.answerUnder(retired, theirs, remote); news.Refusal == nil {
+			news.Retired = true
+			return news, ErrRetiredSecret
+		}
+	}
+	return answer, refusal
+}
+
+func (n *Node) answerUnder(secret identity.Secret, theirs hello, remote identity.PeerID) (hello, error) {
+	var id identity.TokenID
+	if theirs.Claims.Token != "" {
+		id, secret = secret.Token(theirs.Claims.Token).Open()
+	}
+	refusal := n.check(secret, theirs, remote)
+	if id != theirs.Claims.Token { // an id that does not come back whole would have a say in the secret
+		refusal = errs.Denied.New("wrong token")
+	}
+	if refusal == nil || errors.Is(refusal, ErrOtherCluster) { // which the dialer concludes from the answer
+		return n.hello(secret, remote), refusal
+	}
+	return hello{Version: Protocol, Refusal: errs.ToWire(refusal)}, refusal
 }

@@ -31,6 +31,8 @@ type Config struct {
 	Key     identity.Key
 	Secret  identity.Secret
 	Cluster identity.ClusterID // empty for a client
+	// Retired are the cluster's former secrets. A caller that proves one is refused with ErrRetiredSecret.
+	Retired []identity.Secret
 	// Token, if set, is what a client proves instead of the secret. Otherwise it may say what User it goes by.
 	Token identity.Token
 	User  string
@@ -44,6 +46,7 @@ type Node struct {
 	network Network
 	tls     *libp2ptls.Transport
 	secret  identity.Secret // that of the token, if there is one
+	retired []identity.Secret
 	claims  Claims
 	log     *slog.Logger
 	work    *routine.Group
@@ -73,7 +76,7 @@ func New(config Config) (*Node, error) {
 	}
 	return &Node{
 		id: id, cluster: config.Cluster, network: config.Network, tls: tls, log: config.Log,
-		secret: secret, claims: claims, gates: map[string]Gate{},
+		secret: secret, retired: config.Retired, claims: claims, gates: map[string]Gate{},
 		work:      routine.NewGroup(),
 		handlers:  map[string]handler{},
 		addresses: map[identity.PeerID]identity.Address{},

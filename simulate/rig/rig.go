@@ -26,6 +26,7 @@ type Cluster struct {
 	t      testing.TB
 	binary string
 	flags  []string
+	secret identity.Secret
 }
 
 // Start returns once size peers, each run from binary with the given flags, have joined and settled.
@@ -35,12 +36,18 @@ func Start(t testing.TB, binary string, size int, flags ...string) *Cluster {
 	for range size {
 		c.Join()
 	}
-	var err error
-	c.Client, err = client.New(client.Config{Addresses: c.addresses(), Secret: ringtest.Secret})
-	ringtest.Must(t, err)
-	t.Cleanup(c.Client.Close)
+	c.Use(ringtest.Secret)
 	c.Settle()
 	return c
+}
+
+// Use gives Client and later commands a secret. The peers keep the ones that they are started with.
+func (c *Cluster) Use(secret identity.Secret) {
+	c.t.Helper()
+	made, err := client.New(client.Config{Addresses: c.addresses(), Secret: secret})
+	ringtest.Must(c.t, err)
+	c.t.Cleanup(made.Close)
+	c.Client, c.secret = made, secret
 }
 
 // NewPeer returns a peer that has not been started, and is killed when the test ends.
@@ -110,7 +117,7 @@ func (c *Cluster) Env() []string {
 	for _, address := range c.addresses() {
 		addresses = append(addresses, string(address))
 	}
-	return []string{"PEER_ADDR=" + strings.Join(addresses, ","), "PEER_SECRET=" + string(ringtest.Secret), "AWS_EC2_METADATA_DISABLED=true"}
+	return []string{"PEER_ADDR=" + strings.Join(addresses, ","), "PEER_SECRET=" + string(c.secret), "AWS_EC2_METADATA_DISABLED=true"}
 }
 
 // Try runs "peer args..." with none of the user's own settings.
