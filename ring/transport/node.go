@@ -1,18 +1,10 @@
 package transport
 
 import (
-	"context"
 	"errors"
-	"io"
 	"log/slog"
-	"math"
-	"net"
 	"sync"
 	"time"
-
-	"github.com/libp2p/go-libp2p/core/sec"
-	libp2ptls "github.com/libp2p/go-libp2p/p2p/security/tls"
-	"github.com/libp2p/go-yamux/v5"
 
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
@@ -44,12 +36,15 @@ type Node struct {
 	id      identity.PeerID
 	cluster identity.ClusterID
 	network Network
-	tls     *libp2ptls.Transport
+	tls     *timelessTLS
 	secret  identity.Secret // that of the token, if there is one
 	retired []identity.Secret
 	claims  Claims
 	log     *slog.Logger
 	work    *routine.Group
+
+	// idleAfter is how long a connection must go without a call to be closed. It may last twice that.
+	idleAfter time.Duration
 
 	mu        sync.RWMutex
 	handlers  map[string]handler
@@ -64,7 +59,7 @@ func New(config Config) (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	tls, err := libp2ptls.New(libp2ptls.ID, private, nil)
+	tls, err := newTLS(private)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +72,7 @@ func New(config Config) (*Node, error) {
 	return &Node{
 		id: id, cluster: config.Cluster, network: config.Network, tls: tls, log: config.Log,
 		secret: secret, retired: config.Retired, claims: claims, gates: map[string]Gate{},
+		idleAfter: time.Minute,
 		work:      routine.NewGroup(),
 		handlers:  map[string]handler{},
 		addresses: map[identity.PeerID]identity.Address{},
@@ -115,131 +111,4 @@ func (n *Node) Disconnect(peer identity.PeerID) {
 			delete(n.links, route)
 		}
 	}
-}
-
-// route names an outgoing connection.
-type route struct {
-	peer    identity.PeerID // empty if any member will do
-	address identity.Address
-	lane    Lane
-}
-
-// link is an outgoing connection, or the attempt at one that concurrent callers share.
-type link struct {
-	dialed  chan struct{} // closed once session or err is set
-	session *yamux.Session
-	err     error
-	hangUp  context.CancelFunc
-}
-
-func (n *Node) open(ctx context.Context, to route) (net.Conn, error) {
-	link := n.link(to)
-	select {
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case <-link.dialed:
-	}
-	if link.err != nil {
-		return nil, link.err
-	}
-	stream, err := link.session.OpenStream(ctx)
-	if errors.Is(err, yamux.ErrStreamsExhausted) {
-		link.hangUp() // a new connection numbers its streams from the start
-	}
-	if err != nil {
-		return nil, err
-	}
-	return stream, nil
-}
-
-func (n *Node) link(to route) *link {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if existing := n.links[to]; existing != nil && !existing.ended() {
-		return existing
-	}
-	ctx, hangUp := context.WithCancel(n.work.Context())
-	fresh := &link{dialed: make(chan struct{}), hangUp: hangUp}
-	n.links[to] = fresh
-	started := n.work.Go(func(context.Context) {
-		defer hangUp()
-		fresh.session, fresh.err = n.dial(ctx, to)
-		close(fresh.dialed)
-		if fresh.err == nil {
-			holdOpen(ctx, fresh.session)
-		}
-	})
-	if !started {
-		fresh.err = net.ErrClosed
-		close(fresh.dialed)
-	}
-	return fresh
-}
-
-func (l *link) ended() bool {
-	select {
-	case <-l.dialed:
-		return l.err != nil || l.session.IsClosed()
-	default:
-		return false
-	}
-}
-
-func holdOpen(ctx context.Context, session *yamux.Session) {
-	defer session.Close()
-	select {
-	case <-ctx.Done():
-	case <-session.CloseChan():
-	}
-}
-
-func (n *Node) dial(ctx context.Context, to route) (*yamux.Session, error) {
-	if to.address == "" {
-		return nil, errors.New("its address is not known")
-	}
-	ctx, cancel := context.WithTimeoutCause(ctx, handshakeTimeout, errs.Unavailable.New("no answer in %s", handshakeTimeout))
-	defer cancel()
-	raw, err := n.network.Dial(ctx, to.address)
-	if err != nil {
-		return nil, err
-	}
-	conn, err := shake(ctx, raw, func(plain net.Conn) (sec.SecureConn, error) { return n.greet(ctx, plain, to.peer) })
-	if err != nil {
-		return nil, err
-	}
-	return yamux.Client(conn, multiplexing(Claims{}), nil)
-}
-
-// shake runs half a handshake, and closes the connection if that fails or outlasts ctx.
-func shake(ctx context.Context, raw net.Conn, half func(net.Conn) (sec.SecureConn, error)) (sec.SecureConn, error) {
-	stop := context.AfterFunc(ctx, func() { _ = raw.Close() })
-	plain := &socket{Conn: raw}
-	conn, err := half(plain)
-	if !stop() {
-		return nil, context.Cause(ctx)
-	}
-	if err != nil {
-		_ = raw.Close()
-		return nil, err
-	}
-	return secured{conn, plain}, nil
-}
-
-// maxTokenStreams bounds the calls that the holder of a token has under way on one connection.
-const maxTokenStreams = 1024
-
-func multiplexing(remote Claims) *yamux.Config {
-	config := yamux.DefaultConfig()
-	config.LogOutput = io.Discard
-	config.ReadBufSize = 0 // TLS buffers already
-	config.MaxMessageSize = maxMessage
-	// Holders of the secret bound their own calls.
-	if config.MaxIncomingStreams = math.MaxUint32; remote.Token != "" {
-		config.MaxIncomingStreams = maxTokenStreams
-	}
-	// A slow reader lets this much pile up for each stream. It fills a 10 Gbit/s link with a round trip of 1.6 ms.
-	config.MaxStreamWindowSize = 2 << 20
-	// With the write timeout of 10 s, this ends a connection to a machine that lost power within 15 s.
-	config.KeepAliveInterval = 5 * time.Second
-	return config
 }

@@ -1,0 +1,159 @@
+package transport
+
+import (
+	"context"
+	"errors"
+	"io"
+	"math"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"github.com/libp2p/go-libp2p/core/sec"
+	"github.com/libp2p/go-yamux/v5"
+
+	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/identity"
+	"github.com/starling/starling/ring/routine"
+)
+
+// route names an outgoing connection.
+type route struct {
+	peer    identity.PeerID // empty if any member will do
+	address identity.Address
+	lane    Lane
+}
+
+// link is an outgoing connection, or the attempt at one that concurrent callers share.
+type link struct {
+	dialed  chan struct{} // closed once session or err is set
+	session *yamux.Session
+	err     error
+	hangUp  context.CancelFunc
+	asked   bool         // since the last look at whether it is idle; guarded by Node.mu
+	opening atomic.Int64 // callers that have been given it, and have no stream yet
+}
+
+func (n *Node) open(ctx context.Context, to route) (net.Conn, error) {
+	link := n.link(to)
+	defer link.opening.Add(-1)
+	select {
+	case <-ctx.Done():
+	case <-link.dialed:
+	}
+	if ctx.Err() != nil { // yamux would keep for good a stream that it had begun to open
+		return nil, context.Cause(ctx)
+	}
+	if link.err != nil {
+		return nil, link.err
+	}
+	stream, err := link.session.OpenStream(ctx)
+	if errors.Is(err, yamux.ErrStreamsExhausted) {
+		link.hangUp() // a new connection numbers its streams from the start
+	}
+	if err != nil {
+		return nil, err
+	}
+	return stream, nil
+}
+
+func (n *Node) link(to route) *link {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if existing := n.links[to]; existing != nil && !existing.ended() {
+		existing.asked = true
+		existing.opening.Add(1)
+		return existing
+	}
+	ctx, hangUp := context.WithCancel(n.work.Context())
+	fresh := &link{dialed: make(chan struct{}), hangUp: hangUp, asked: true}
+	fresh.opening.Add(1)
+	n.links[to] = fresh
+	started := n.work.Go(func(context.Context) {
+		defer hangUp()
+		fresh.session, fresh.err = n.dial(ctx, to)
+		close(fresh.dialed)
+		for n.keep(to, fresh) && routine.Wait(ctx, n.idleAfter, fresh.session.CloseChan()) {
+			continue
+		}
+		if fresh.err == nil {
+			_ = fresh.session.Close() // it never fails
+		}
+	})
+	if !started {
+		fresh.err = net.ErrClosed
+		close(fresh.dialed)
+	}
+	return fresh
+}
+
+func (l *link) ended() bool {
+	select {
+	case <-l.dialed:
+		return l.err != nil || l.session.IsClosed()
+	default:
+		return false
+	}
+}
+
+// keep reports whether a link is in use. If not, no later call gets it.
+func (n *Node) keep(to route, l *link) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	used := !l.ended() && (l.asked || l.opening.Load() > 0 || l.session.NumStreams() > 0)
+	if l.asked = false; !used && n.links[to] == l {
+		delete(n.links, to)
+	}
+	return used
+}
+
+func (n *Node) dial(ctx context.Context, to route) (*yamux.Session, error) {
+	if to.address == "" {
+		return nil, errors.New("its address is not known")
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, handshakeTimeout, errs.Unavailable.New("no answer in %s", handshakeTimeout))
+	defer cancel()
+	raw, err := n.network.Dial(ctx, to.address)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := shake(ctx, raw, func(plain net.Conn) (sec.SecureConn, error) { return n.greet(ctx, plain, to.peer) })
+	if err != nil {
+		return nil, err
+	}
+	return yamux.Client(conn, multiplexing(Claims{}), nil)
+}
+
+// shake runs half a handshake, and closes the connection if that fails or outlasts ctx.
+func shake(ctx context.Context, raw net.Conn, half func(net.Conn) (sec.SecureConn, error)) (sec.SecureConn, error) {
+	stop := context.AfterFunc(ctx, func() { _ = raw.Close() })
+	plain := &socket{Conn: raw}
+	conn, err := half(plain)
+	if !stop() {
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
+		_ = raw.Close()
+		return nil, err
+	}
+	return secured{conn, plain}, nil
+}
+
+// maxTokenStreams bounds the calls that the holder of a token has under way on one connection.
+const maxTokenStreams = 1024
+
+func multiplexing(remote Claims) *yamux.Config {
+	config := yamux.DefaultConfig()
+	config.LogOutput = io.Discard
+	config.ReadBufSize = 0 // TLS buffers already
+	config.MaxMessageSize = maxMessage
+	// Holders of the secret bound their own calls.
+	if config.MaxIncomingStreams = math.MaxUint32; remote.Token != "" {
+		config.MaxIncomingStreams = maxTokenStreams
+	}
+	// A slow reader lets this much pile up for each stream. It fills a 10 Gbit/s link with a round trip of 1.6 ms.
+	config.MaxStreamWindowSize = 2 << 20
+	// With the write timeout of 10 s, this ends a connection to a machine that lost power within 15 s.
+	config.KeepAliveInterval = 5 * time.Second
+	return config
+}
