@@ -20,7 +20,8 @@ func demoCommand() *cobra.Command {
 		Long: `Run three peers on loopback until Ctrl-C, with a week of made-up web logs and two finished jobs. It prints the
 variables that lead other commands to this cluster, and a link that signs in to its dashboard.
 
-Everything is kept in a temporary directory, which is deleted at the end. No other cluster is touched.`,
+Everything is kept in a temporary directory, which is deleted at the end. No other cluster is touched.
+A kill -9 leaves that directory, and on macOS the peers.`,
 	}
 	port := addPortFlag(command)
 	command.RunE = func(command *cobra.Command, _ []string) error { return runDemo(command, *port) }

@@ -56,6 +56,7 @@ func jobStatusCommand() *cobra.Command {
 
 func jobWaitCommand() *cobra.Command {
 	command := &cobra.Command{Use: "wait ID", Short: "Wait for a job to end, and fail if it does", Args: cobra.ExactArgs(1)}
+	command.Long = command.Short + ". It gives up after 5 minutes without an answer from any peer."
 	asJSON := addJSONFlag(command)
 	return connected(command, func(command *cobra.Command, peers *client.Client, args []string) error {
 		return waitForJob(command, peers, task.JobID(args[0]), *asJSON)

@@ -23,8 +23,8 @@ func joinCommand() *cobra.Command {
 		Long: `Run this machine's peer until it is stopped with Ctrl-C or SIGTERM.
 
 With an empty data directory and no address, it founds a cluster and prints what to run on the other machines.
-With the address of any member and the cluster's secret, it joins that cluster. Once it has done either, it needs
-no address and no secret to start again.`,
+With the address of any member and the cluster's secret, it joins that cluster and never founds one. Once it has done
+either, it needs no address and no secret to start again.`,
 		RunE: join,
 	}
 	config.AddFlags(command.Flags(), config.ForPeer|config.ForTasks)

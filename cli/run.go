@@ -20,7 +20,9 @@ func runCommand() *cobra.Command {
 		Long: "Run a job on the cluster, or with --local on this machine's files.\n\n" + describeJobs(builtin.Registry()) + `
 An input is a file, a directory or a pattern. OUT is a new directory, which appears whole or not at all.
 Any path may be s3://BUCKET/KEY, where it is _SUCCESS that shows an output to be whole.
-Options may come in any order, up to a "--". 'peer run streaming -help' lists those of Streaming.`,
+Options may come in any order, up to a "--". 'peer run streaming -help' lists those of Streaming.
+
+The command waits for the job, and Ctrl-C ends only the waiting. With --local it ends the job, and leaves nothing.`,
 	}, func(line *jobLine, args []string) error {
 		name, words, err := line.takeName(args)
 		switch {
