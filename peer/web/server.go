@@ -12,10 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/net/netutil"
-
 	"github.com/starling/starling/peer/config"
 	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/transport"
 )
 
 const (
@@ -60,7 +59,7 @@ func Listen(settings config.Settings, log *slog.Logger) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("--http: %w", err)
 	}
-	s.listener = netutil.LimitListener(listener, maxConnections)
+	s.listener = transport.Limit(listener, maxConnections)
 	if s.certificate != nil {
 		// It offers no HTTP/2, which is slower for files and would let one connection hold many requests.
 		s.listener = tls.NewListener(s.listener, &tls.Config{GetCertificate: s.certificate.get, NextProtos: []string{"http/1.1"}})

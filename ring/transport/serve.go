@@ -62,24 +62,21 @@ func (n *Node) register(method string, serve handler) {
 }
 
 // Serve accepts connections in the background until the node is closed, and then closes the listener.
-func (n *Node) Serve(listener net.Listener) {
+func (n *Node) Serve(unlimited net.Listener) {
+	listener := Limit(unlimited, maxHandshakes)
 	n.work.Go(func(ctx context.Context) {
 		defer listener.Close()
 		<-ctx.Done()
 	})
-	handshakes := make(chan struct{}, maxHandshakes)
 	n.work.Go(func(ctx context.Context) {
 		for {
-			handshakes <- struct{}{}
-			done := func() { <-handshakes }
 			raw, err := listener.Accept()
 			if err != nil {
-				done()
 				if errors.Is(err, net.ErrClosed) || !routine.Wait(ctx, acceptPause, nil) {
 					return
 				}
 				n.log.Warn("cannot accept a connection", "error", err)
-			} else if !n.work.Go(func(ctx context.Context) { n.serveConnection(ctx, raw, done) }) {
+			} else if !n.work.Go(func(ctx context.Context) { n.serveConnection(ctx, raw.(*LimitedConn)) }) {
 				_ = raw.Close()
 				return
 			}
@@ -87,12 +84,12 @@ func (n *Node) Serve(listener net.Listener) {
 	})
 }
 
-func (n *Node) serveConnection(ctx context.Context, raw net.Conn, shaken func()) {
+func (n *Node) serveConnection(ctx context.Context, raw *LimitedConn) {
 	limited, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	var claims Claims
 	conn, err := shake(limited, raw, func(plain net.Conn) (sec.SecureConn, error) { return n.admit(limited, plain, &claims) })
 	cancel()
-	shaken()
+	raw.Release()
 	if err != nil {
 		n.log.Debug("refused a connection", "from", raw.RemoteAddr(), "error", err)
 		return
