@@ -137,6 +137,7 @@ func testRefusals(t *testing.T, c *cluster, dir string) {
 		{create(dir+"/g", layout(chunk-1, 1)), errs.Invalid},
 		{create(dir+"/g", layout(chunk, block.MaxReplication+1)), errs.Invalid},
 		{p.Files.Mkdir(ctx, dir+strings.Repeat("/abc", files.MaxPath/4), true), errs.Invalid},
+		{p.Files.Mkdir(ctx, dir+strings.Repeat("/a", files.MaxDepth), true), errs.Invalid},
 		{p.Files.Mkdir(ctx, dir+"/f", true), errs.Exists},
 		{p.Files.Mkdir(ctx, dir+"/f/g", true), errs.NotDirectory},
 		{p.Files.Mkdir(ctx, dir+"/none/g", false), errs.NotFound},

@@ -17,6 +17,9 @@ const (
 	MaxPath = 8000
 )
 
+// MaxDepth is that of HDFS. Each name of a path is one read of the ledger.
+const MaxDepth = 1000
+
 func checkName(name string) error {
 	switch {
 	case len(name) > MaxName:
@@ -120,6 +123,9 @@ func (f *Files) walkBeside(ctx context.Context, known []slot, name string) (t tr
 	}
 	t.path = path.Clean(name)
 	t.rest = strings.FieldsFunc(t.path, func(r rune) bool { return r == '/' })
+	if len(t.rest) > MaxDepth {
+		return t, errs.Invalid.New("%.40s...: a path of %d names is over the limit of %d", name, len(t.rest), MaxDepth)
+	}
 	for _, element := range t.rest {
 		if err := checkName(element); err != nil {
 			return t, err
