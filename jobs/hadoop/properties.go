@@ -78,8 +78,17 @@ func (p *Properties) Text(name Property, otherwise string) string {
 	return otherwise
 }
 
+// maxSeparator keeps a record of many fields from being mostly separators.
+const maxSeparator = 256
+
 // Separator returns a separator, which is a tab by default.
-func (p *Properties) Separator(name Property) string { return p.Text(name, "\t") }
+func (p *Properties) Separator(name Property) string {
+	text := p.Text(name, "\t")
+	if len(text) > maxSeparator {
+		p.Refuse(name, fmt.Sprintf("a separator has at most %d bytes", maxSeparator))
+	}
+	return text
+}
 
 // Int returns a whole number from least to most.
 func (p *Properties) Int(name Property, otherwise, least, most int) int {

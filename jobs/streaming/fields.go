@@ -21,14 +21,16 @@ type fieldSelection struct {
 	rest int
 }
 
-// maxSelected and the four digits of a field keep a list small, since its ranges are written out.
-const maxSelected = 10_000
+// maxRepeats bounds how much longer a record can be than its line.
+const maxRepeats = 8
 
+// Four digits keep a range, which is written out, small.
 var fieldRange = regexp.MustCompile(`^(\d{0,4})(?:(-)(\d{0,4}))?$`)
 
 func (b *builder) fieldSelection(list hadoop.Property) fieldSelection {
 	parse := func(text string) (fields []int, rest int) {
 		rest = -1
+		repeats := map[int]int{}
 		for item := range strings.FieldsFuncSeq(text, func(char rune) bool { return char == ',' }) {
 			parts := fieldRange.FindStringSubmatch(item)
 			if parts == nil {
@@ -41,11 +43,11 @@ func (b *builder) fieldSelection(list hadoop.Property) fieldSelection {
 				continue
 			}
 			for last, _ := strconv.Atoi(cmp.Or(parts[3], parts[1])); first <= last; first++ {
+				if repeats[first]++; repeats[first] > maxRepeats {
+					b.Refuse(list, fmt.Sprintf("a key or a value may have a field at most %d times", maxRepeats))
+					return nil, -1
+				}
 				fields = append(fields, first)
-			}
-			if len(fields) > maxSelected {
-				b.Refuse(list, fmt.Sprintf("it may select at most %d fields", maxSelected))
-				break
 			}
 		}
 		return fields, rest

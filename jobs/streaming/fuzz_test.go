@@ -145,7 +145,7 @@ func FuzzFieldSelection(f *testing.F) {
 		const name = "list"
 		b := &builder{Properties: hadoop.Read(map[string]string{name: list})}
 		var s fieldSelection
-		ringtest.AllocatesAtMost(t, 4<<20+256*len(list), func() { s = b.fieldSelection(name) })
+		ringtest.AllocatesAtMost(t, 12<<20+256*len(list), func() { s = b.fieldSelection(name) })
 		if b.Err() != nil {
 			return
 		}

@@ -62,7 +62,12 @@ var (
 )
 
 // characters reads what stands for one of some characters. Only between brackets can that be a range.
-func (p *parser) characters(inBrackets bool) set {
+func (p *parser) characters(inBrackets bool) (found set) {
+	defer func() {
+		if p.ranges += len(found); p.ranges > maxRanges {
+			p.fail("its characters and classes come to over %d ranges", maxRanges)
+		}
+	}()
 	if p.operator("[") {
 		return p.brackets()
 	}

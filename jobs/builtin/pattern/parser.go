@@ -12,6 +12,9 @@ import (
 // maxDepth keeps a pattern of nothing but brackets from using up the stack. It is Go's own limit.
 const maxDepth = 1000
 
+// maxRanges bounds the time and memory of compiling. A plain character is one range, and \p{L} about 700.
+const maxRanges = 100_000
+
 // term is a part of a pattern, rewritten.
 type term struct {
 	syntax     string
@@ -38,6 +41,7 @@ type parser struct {
 	flags   string
 	quoting bool // between \Q and \E
 	depth   int
+	ranges  int // of all the sets so far
 
 	groups int
 	names  map[string]int
@@ -111,24 +115,28 @@ func (p *parser) nest() func() {
 
 func (p *parser) alternatives() term {
 	whole := p.sequence()
+	choices := []string{whole.syntax}
 	for p.operator("|") {
 		next := p.sequence()
-		whole = term{syntax: whole.syntax + "|" + next.syntax, maybeEmpty: whole.maybeEmpty || next.maybeEmpty}
+		whole, choices = term{maybeEmpty: whole.maybeEmpty || next.maybeEmpty}, append(choices, next.syntax)
 	}
+	whole.syntax = strings.Join(choices, "|")
 	return whole
 }
 
 func (p *parser) sequence() term {
 	whole, run, allLiteral := position(""), "", true
+	var syntax strings.Builder
 	for p.more() && !p.before("|)") {
 		next := p.repeated(p.atom())
-		whole.syntax, whole.maybeEmpty = whole.syntax+next.syntax, whole.maybeEmpty && next.maybeEmpty
+		syntax.WriteString(next.syntax)
+		whole.maybeEmpty = whole.maybeEmpty && next.maybeEmpty
 		if run += next.needle; !next.literal {
 			run, allLiteral = "", false
 		}
 		whole.needle = slices.MaxFunc([]string{whole.needle, run, next.needle}, func(a, b string) int { return len(a) - len(b) })
 	}
-	whole.literal = allLiteral && run != ""
+	whole.syntax, whole.literal = syntax.String(), allLiteral && run != ""
 	return whole
 }
 

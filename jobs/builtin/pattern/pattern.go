@@ -49,15 +49,15 @@ func Compile(java string, group int) (*Pattern, error) {
 		p.fail("a ) closes nothing")
 	}
 	if p.err != nil {
-		return nil, errs.Invalid.New("the pattern %q: %w", java, p.err)
+		return nil, errs.Invalid.New("the pattern %.200q: %w", java, p.err)
 	}
 	if group < 0 || group > p.groups {
-		return nil, errs.Invalid.New("the pattern %q has no group %d", java, group)
+		return nil, errs.Invalid.New("the pattern %.200q has no group %d", java, group)
 	}
 	compiled := &Pattern{group: group, needle: []byte(whole.needle), literal: whole.literal && group == 0, asciiOnly: p.hasBoundary}
 	var err error
 	if compiled.backtracking, err = regexp2.Compile(whole.syntax, regexp2.OptionMaxBacktrackingStackSize(maxBacktracking)); err != nil {
-		return nil, errs.Invalid.New("the pattern %q: %w", java, err)
+		return nil, errs.Invalid.New("the pattern %.200q: %w", java, err)
 	}
 	compiled.backtracking.MatchTimeout = patience
 	// Go passes over an empty match that touches the one before it, and Java does not.

@@ -66,7 +66,7 @@ func TestPatternsMeanWhatTheyDoInJava(t *testing.T) {
 }
 
 func TestBadPatternsAreRefused(t *testing.T) {
-	for _, java := range []string{`(a`, `a)`, `[a`, `[a-`, `*a`, `a**`, `a{`, `a{2,1}`, `[z-a]`, `\y`, `a\`, `\p{Nope}`, `\k<a>`, `(?P<a>b)`, strings.Repeat("(", 5000)} {
+	for _, java := range []string{`(a`, `a)`, `[a`, `[a-`, `*a`, `a**`, `a{`, `a{2,1}`, `[z-a]`, `\y`, `a\`, `\p{Nope}`, `\k<a>`, `(?P<a>b)`, strings.Repeat("(", 5000), strings.Repeat(`\p{L}`, 200)} {
 		if _, err := Compile(java, 0); !errors.Is(err, errs.Invalid) {
 			t.Errorf("%.20s: got %v", java, err)
 		}

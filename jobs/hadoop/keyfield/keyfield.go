@@ -34,6 +34,9 @@ func orderingOf(letters string) ordering {
 	return ordering{numeric: strings.Contains(letters, "n"), reverse: strings.Contains(letters, "r")}
 }
 
+// maxRanges bounds the growth of a sortable key, which holds a copy of each range.
+const maxRanges = 32
+
 // Nine digits cannot overflow.
 var rangePattern = regexp.MustCompile(`^(\d{1,9})(?:\.(0*[1-9]\d{0,8}))?([nr]*)(?:,(\d{1,9})(?:\.(\d{1,9}))?([nr]*))?$`)
 
@@ -65,6 +68,9 @@ func Parse(options, separator string) (s Selection, ignored []string, err error)
 		default:
 			ignored = append(ignored, words[0])
 		}
+	}
+	if len(s.ranges) > maxRanges {
+		return Selection{}, nil, fmt.Errorf("a key may be cut by at most %d options -k, not %d", maxRanges, len(s.ranges))
 	}
 	if s.ranges == nil {
 		s.ranges = []fieldRange{{from: position{1, 1}}}

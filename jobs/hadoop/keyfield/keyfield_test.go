@@ -3,6 +3,7 @@ package keyfield_test
 import (
 	"bytes"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/starling/starling/jobs/hadoop/keyfield"
@@ -51,5 +52,13 @@ func TestOrder(t *testing.T) {
 		if !slices.Equal(got, want) {
 			t.Errorf("%s: got %q, want %q", options, got, want)
 		}
+	}
+}
+
+func TestRangesAreLimited(t *testing.T) {
+	_, _, err := keyfield.Parse(strings.Repeat("-k1 ", 32), ",")
+	ringtest.Must(t, err)
+	if _, _, err := keyfield.Parse(strings.Repeat("-k1 ", 33), ","); err == nil {
+		t.Error("33 ranges were taken")
 	}
 }
