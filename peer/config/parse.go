@@ -134,7 +134,7 @@ func splitHostPort(text string, fallback uint16) (string, uint16, error) {
 		host, digits = strings.Trim(text, "[]"), strconv.Itoa(int(fallback))
 	}
 	port, err := strconv.ParseUint(digits, 10, 16)
-	if _, notIP := netip.ParseAddr(host); err != nil || notIP != nil && strings.ContainsAny(host, ":/ ") {
+	if _, notIP := netip.ParseAddr(host); err != nil || notIP != nil && strings.ContainsAny(host, ":/ []") {
 		return "", 0, fmt.Errorf("%q is not HOST or HOST:PORT", text)
 	}
 	return host, uint16(port), nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/starling/starling/ring/consensus"
+	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/kv"
 	"github.com/starling/starling/ring/wire"
 )
@@ -128,6 +129,9 @@ func apply(state consensus.State, index uint64, data []byte) ([]byte, error) {
 	c, err := wire.Decode[command](data)
 	if err != nil {
 		return nil, err
+	}
+	if c.Op > opForget || c.Op == opPrepare && c.Home == nil {
+		return nil, errs.Corrupt.New("the ledger's command %d, of operation %d, is malformed", index, c.Op)
 	}
 	m := &machine{state: state, index: index}
 	m.locks, m.err = loadLocks(state)
