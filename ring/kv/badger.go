@@ -14,8 +14,12 @@ import (
 	"github.com/starling/starling/ring/routine"
 )
 
-// OpenBadger opens or makes a database in dir.
+// OpenBadger opens or makes a database in dir, which no other process may be using. If the database turns out to be
+// damaged, or descriptors run out while it is being rearranged, the process ends with a message.
 func OpenBadger(dir string, log *slog.Logger) (Store, error) {
+	if err := removeEmptyLogs(dir); err != nil {
+		return nil, fmt.Errorf("open the database: %w", err)
+	}
 	db, err := badger.Open(badger.DefaultOptions(dir).
 		WithSyncWrites(true).
 		WithDetectConflicts(false).
@@ -111,4 +115,9 @@ func line(format string, args []any) string { return strings.TrimSpace(fmt.Sprin
 func (l badgerLog) Errorf(format string, args ...any)   { l.log.Error(line(format, args)) }
 func (l badgerLog) Warningf(format string, args ...any) { l.log.Warn(line(format, args)) }
 func (l badgerLog) Infof(format string, args ...any)    { l.log.Debug(line(format, args)) }
-func (l badgerLog) Debugf(string, ...any)               {}
+
+func (badgerLog) Debugf(format string, _ ...any) {
+	if strings.HasPrefix(format, beforeTable) {
+		awaitDescriptors()
+	}
+}
