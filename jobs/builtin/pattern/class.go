@@ -98,7 +98,7 @@ func (p *parser) cased(s set) set {
 	case !p.has('i'):
 		return s
 	case p.has('u') || p.has('U'):
-		return s.folded(rune(unicode.CaseRanges[len(unicode.CaseRanges)-1].Hi))
+		return s.folded(unicode.MaxRune)
 	}
 	return s.folded(unicode.MaxASCII)
 }

@@ -125,18 +125,19 @@ func (p *parser) alternatives() term {
 }
 
 func (p *parser) sequence() term {
-	whole, run, allLiteral := position(""), "", true
-	var syntax strings.Builder
+	whole, allLiteral := position(""), true
+	var syntax, run strings.Builder
 	for p.more() && !p.before("|)") {
 		next := p.repeated(p.atom())
 		syntax.WriteString(next.syntax)
 		whole.maybeEmpty = whole.maybeEmpty && next.maybeEmpty
-		if run += next.needle; !next.literal {
-			run, allLiteral = "", false
+		if run.WriteString(next.needle); !next.literal {
+			run.Reset()
+			allLiteral = false
 		}
-		whole.needle = slices.MaxFunc([]string{whole.needle, run, next.needle}, func(a, b string) int { return len(a) - len(b) })
+		whole.needle = slices.MaxFunc([]string{whole.needle, run.String(), next.needle}, func(a, b string) int { return len(a) - len(b) })
 	}
-	whole.syntax, whole.literal = syntax.String(), allLiteral && run != ""
+	whole.syntax, whole.literal = syntax.String(), allLiteral && run.Len() > 0
 	return whole
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/starling/starling/jobs"
 	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/ringtest"
 )
 
 func matches(t *testing.T, p *Pattern, text string) (all []string) {
@@ -74,6 +75,13 @@ func TestBadPatternsAreRefused(t *testing.T) {
 	if _, err := Compile(`(a)`, 2); !errors.Is(err, errs.Invalid) {
 		t.Errorf("a group that does not exist: got %v", err)
 	}
+}
+
+func TestALongPatternCompilesInLinearSpace(t *testing.T) {
+	ringtest.AllocatesAtMost(t, 200<<20, func() {
+		_, err := Compile(strings.Repeat("a", 40_000), 0)
+		ringtest.Must(t, err)
+	})
 }
 
 func TestShortCutsAgreeWithBacktrackingOnEveryLine(t *testing.T) {

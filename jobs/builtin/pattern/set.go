@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -74,13 +75,27 @@ func (s set) inverse() (gaps set) {
 
 func (s set) intersect(other set) set { return s.inverse().union(other.inverse()).inverse() }
 
+// withCases is the few thousand characters that have another case, in order.
+var withCases = sync.OnceValue(func() (all []rune) {
+	for r := range rune(unicode.CaseRanges[len(unicode.CaseRanges)-1].Hi + 1) {
+		if unicode.SimpleFold(r) != r {
+			all = append(all, r)
+		}
+	}
+	return all
+})
+
 // folded adds the other cases of the characters up to limit, as far as they are within it too.
 func (s set) folded(limit rune) set {
 	var others set
 	for _, in := range s {
-		for r := in.first; r <= min(in.last, limit); r++ {
+		from, _ := slices.BinarySearch(withCases(), in.first)
+		for _, r := range withCases()[from:] {
+			if r > min(in.last, limit) {
+				break
+			}
 			for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
-				if other <= limit {
+				if other <= limit && (other < in.first || other > in.last) {
 					others = append(others, span{other, other})
 				}
 			}
