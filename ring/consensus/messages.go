@@ -79,6 +79,9 @@ func (h *Host) deliver(ctx context.Context, peer identity.PeerID, outbox <-chan 
 			return
 		case first := <-outbox:
 			err := h.stream(ctx, peer, first, outbox)
+			if err == nil {
+				continue
+			}
 			h.config.Log.Debug("ledger messages are not getting through", "to", peer.Short(), "error", err)
 			routine.Wait(ctx, h.config.Tuning.Heartbeat, nil)
 			for range len(outbox) {
@@ -88,7 +91,11 @@ func (h *Host) deliver(ctx context.Context, peer identity.PeerID, outbox <-chan 
 	}
 }
 
-// stream sends messages until it fails.
+// quietTicks ends a stream that is not in use. It would keep its connection open, and if the other peer restarted, it
+// would lose the next message, which between two followers is a request for a vote.
+const quietTicks = 5 * electionTicks
+
+// stream sends messages until it fails or falls quiet.
 func (h *Host) stream(ctx context.Context, peer identity.PeerID, messages []outgoing, outbox <-chan []outgoing) error {
 	upload, err := messagesMethod.Open(ctx, h.config.Node.To(peer), transport.None{})
 	if err != nil {
@@ -115,6 +122,8 @@ func (h *Host) stream(ctx context.Context, peer identity.PeerID, messages []outg
 			case <-ctx.Done():
 				return ctx.Err()
 			case messages = <-outbox:
+			case <-time.After(quietTicks * h.config.Tuning.Heartbeat):
+				return nil
 			}
 		}
 	}
