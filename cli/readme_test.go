@@ -122,7 +122,7 @@ func (r *reader) shell(line string, machine []string) *exec.Cmd {
 		line = "PATH=" + r.bin + ":/usr/bin:/bin; " + line
 	}
 	command := exec.Command("sh", "-c", line)
-	command.Dir, command.Env = dir, append(env, machine...)
+	command.Dir, command.Env = dir, slices.Concat(env, machine)
 	return command
 }
 
