@@ -41,7 +41,7 @@ var Gzip = &Codec{
 	func(w io.Writer) (io.WriteCloser, error) { return gzip.NewWriter(w), nil },
 }
 
-// None of them starts goroutines, since a task has one core.
+// None of them starts goroutines, since a task counts as one core.
 var codecs = []*Codec{Gzip, {
 	".bz2", []string{"bzip2"},
 	func(r *bufio.Reader) (io.ReadCloser, error) { return io.NopCloser(bzip2.NewReader(r)), nil },

@@ -87,7 +87,7 @@ func nextMerge(runs []shuffle.Run, memory int64) int {
 	slices.SortStableFunc(runs, func(a, b shuffle.Run) int { return cmp.Compare(a.Size, b.Size) })
 	fit := 0
 	for ; fit < min(len(runs), maxFanIn); fit++ {
-		if memory -= int64(runs[fit].MaxFrame); memory < 0 && fit >= 2 {
+		if memory -= int64(runs[fit].MaxFrame + runs[fit].MaxKey); memory < 0 && fit >= 2 {
 			break
 		}
 	}

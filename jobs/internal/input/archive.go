@@ -5,8 +5,17 @@ import (
 	"errors"
 	"io"
 
+	"github.com/klauspost/readahead"
+
 	"github.com/starling/starling/jobs/codec"
 	"github.com/starling/starling/ring/errs"
+)
+
+const (
+	// An archive of this size is decompressed beside its mapper. No other task can share the work, so a core is often idle.
+	largeArchive = 1 << 20
+	// aheadBuffers lets neither wait for each of the other's batches.
+	aheadBuffers = 16
 )
 
 // Compressed reports whether a file is an archive, which can be read only from its start.
@@ -26,7 +35,10 @@ func openArchive(compression *codec.Codec, source *stored, buffered *bufio.Reade
 	if err != nil {
 		return nil, source.blame(err)
 	}
-	return archive{decompressed, source}, nil
+	if source.split.FileSize < largeArchive {
+		return archive{decompressed, source}, nil
+	}
+	return readahead.NewReadCloserSize(archive{decompressed, source}, aheadBuffers, readSize)
 }
 
 func (a archive) Read(p []byte) (int, error) {

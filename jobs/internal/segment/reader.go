@@ -22,6 +22,7 @@ type Reader struct {
 	fail    func(error)
 
 	key, value []byte
+	shared     int // bytes that key has in common with the one before
 }
 
 // NewReader returns a reader of segment, whose bytes come from in. If they cannot be read or are damaged, it calls
@@ -39,7 +40,9 @@ func (r *Reader) next() bool {
 			return false
 		}
 	}
-	r.key, r.value, r.records = CutRecord(r.records)
+	var rest []byte
+	r.shared, rest, r.value, r.records = cutRecord(r.records)
+	r.key = append(r.key[:r.shared], rest...)
 	return true
 }
 
@@ -51,7 +54,7 @@ func (r *Reader) readFrame() error {
 		return nil
 	}
 	if r.buffer == nil {
-		r.buffer = make([]byte, r.segment.MaxFrame)
+		r.buffer, r.key = make([]byte, r.segment.MaxFrame), make([]byte, 0, r.segment.MaxKey+wordSize)
 		if _, err := io.ReadFull(r.in, r.header[:]); err != nil {
 			return errs.NoEOF(err)
 		}

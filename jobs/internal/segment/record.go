@@ -1,8 +1,9 @@
 // Package segment writes, reads and merges sorted runs of records.
 //
 // A segment is a series of frames. A frame is the length of its payload (4 bytes), the payload's xxhash (8 bytes)
-// and the payload, which is whole records. A record is the lengths of its key and its value as varints, then both.
-// Segments never outlive the process that wrote them or cross between versions, so the format has no version.
+// and the payload, which is whole records. A record is three varints: how many bytes its key shares with the one
+// before, how many follow those, and the length of its value. Then come the rest of the key, and the value. So keys
+// that repeat or start alike cost little to send, and a merge need not compare what they share.
 package segment
 
 import (
@@ -10,52 +11,51 @@ import (
 	"math/bits"
 )
 
-// MaxOverhead is the most that a record adds to the length of its key and value.
-const MaxOverhead = 2 * binary.MaxVarintLen32
+const wordSize = 8
 
-// AppendRecord appends the encoding of a record to dst.
-func AppendRecord(dst, key, value []byte) []byte {
-	dst = binary.AppendUvarint(dst, uint64(len(key)))
-	dst = binary.AppendUvarint(dst, uint64(len(value)))
-	dst = append(dst, key...)
+func appendRecord(dst []byte, shared int, rest, value []byte) []byte {
+	if shared|len(rest)|len(value) < 0x80 {
+		dst = append(dst, byte(shared), byte(len(rest)), byte(len(value)))
+	} else {
+		dst = binary.AppendUvarint(dst, uint64(shared))
+		dst = binary.AppendUvarint(dst, uint64(len(rest)))
+		dst = binary.AppendUvarint(dst, uint64(len(value)))
+	}
+	dst = append(dst, rest...)
 	if len(value) > 0 {
 		dst = append(dst, value...)
 	}
 	return dst
 }
 
-// CutRecord decodes the record at the start of data.
-func CutRecord(data []byte) (key, value, rest []byte) {
-	keySize, valueSize, start := uint64(data[0]), uint64(data[1]), uint64(2)
-	if keySize|valueSize >= 0x80 {
-		var first, second int
-		keySize, first = binary.Uvarint(data)
-		valueSize, second = binary.Uvarint(data[first:])
-		start = uint64(first + second)
+func cutRecord(data []byte) (shared int, rest, value, after []byte) {
+	shared, restSize, valueSize := int(data[0]), int(data[1]), int(data[2])
+	if shared|restSize|valueSize < 0x80 {
+		data = data[3:]
+	} else {
+		shared, data = cutLength(data)
+		restSize, data = cutLength(data)
+		valueSize, data = cutLength(data)
 	}
-	middle := start + keySize
-	end := middle + valueSize
-	return data[start:middle], data[middle:end], data[end:]
+	end := restSize + valueSize
+	return shared, data[:restSize], data[restSize:end], data[end:]
 }
 
-// PrefixBytes is how much of a key a Prefix holds.
-const PrefixBytes = 7
-
-// Prefix orders keys without reading them. It is the first bytes of a key, then a byte that gives the key's
-// length or says that there is more. Keys whose prefixes differ compare as their prefixes do.
-type Prefix uint64
-
-// PrefixOf returns the prefix of key.
-func PrefixOf(key []byte) Prefix {
-	if len(key) > PrefixBytes {
-		return Prefix(binary.BigEndian.Uint64(key)&^0xff | (PrefixBytes + 1))
-	}
-	var padded uint64
-	for i, b := range key {
-		padded |= uint64(b) << (8 * i & 63)
-	}
-	return Prefix(bits.ReverseBytes64(padded) | uint64(len(key)))
+func cutLength(data []byte) (int, []byte) {
+	length, size := binary.Uvarint(data)
+	return int(length), data[size:]
 }
 
-// Whole reports whether p holds all of its key, so that keys which share it are equal.
-func (p Prefix) Whole() bool { return p&0xff <= PrefixBytes }
+// Shared returns how many of their first bytes two keys have in common.
+func Shared(a, b []byte) int {
+	size, n := min(len(a), len(b)), 0
+	for ; n+wordSize <= size; n += wordSize {
+		if differing := binary.LittleEndian.Uint64(a[n:]) ^ binary.LittleEndian.Uint64(b[n:]); differing != 0 {
+			return n + bits.TrailingZeros64(differing)/8
+		}
+	}
+	for n < size && a[n] == b[n] {
+		n++
+	}
+	return n
+}

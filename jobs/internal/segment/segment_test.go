@@ -79,3 +79,19 @@ func TestDamageIsNoticed(t *testing.T) {
 		t.Errorf("two sound frames swapped: got %v", err)
 	}
 }
+
+func TestKeysThatShareMoreThanACodeCanCount(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	runs := make([][]string, 5)
+	for i := range runs {
+		for range 40 {
+			runs[i] = append(runs[i], strings.Repeat("a", (columns-2)*columnSize+random.IntN(4*columnSize))+"\x00ab"[random.IntN(4):])
+		}
+		slices.Sort(runs[i])
+	}
+	stream, segments := write(t, runs...)
+	got, err := merge(t, stream, segments)
+	if want := slices.Sorted(slices.Values(slices.Concat(runs...))); err != nil || !slices.Equal(got, want) {
+		t.Fatalf("the merge differs (error: %v)", err)
+	}
+}

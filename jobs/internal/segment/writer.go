@@ -21,8 +21,8 @@ const (
 type Segment struct {
 	Offset int64
 	Size   int64
-	// MaxFrame is the memory that reading it takes.
-	MaxFrame int
+	// MaxFrame and MaxKey together are the memory that reading it takes.
+	MaxFrame, MaxKey int
 	// Digest chains the checksums of the frames, so it shows any that are missing or out of place.
 	Digest task.Digest
 }
@@ -41,6 +41,7 @@ type Writer struct {
 	err     error
 	buffer  []byte // closed frames, then the open one
 	open    int    // where the open frame starts
+	key     []byte // the last of the segment
 	current Segment
 }
 
@@ -51,7 +52,10 @@ func NewWriter(out io.Writer) *Writer {
 
 // Add adds a record to the current segment.
 func (w *Writer) Add(key, value []byte) {
-	w.buffer = AppendRecord(w.buffer, key, value)
+	shared := Shared(w.key, key)
+	w.key = append(w.key[:shared], key[shared:]...)
+	w.current.MaxKey = max(w.current.MaxKey, len(key))
+	w.buffer = appendRecord(w.buffer, shared, key[shared:], value)
 	if len(w.buffer)-w.open >= frameSize {
 		w.closeFrame()
 	}
@@ -61,7 +65,7 @@ func (w *Writer) Add(key, value []byte) {
 func (w *Writer) End() Segment {
 	w.closeFrame()
 	ended := w.current
-	w.current = Segment{Offset: ended.Offset + ended.Size}
+	w.current, w.key = Segment{Offset: ended.Offset + ended.Size}, w.key[:0]
 	return ended
 }
 

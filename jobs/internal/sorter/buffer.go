@@ -11,7 +11,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/starling/starling/jobs/internal/memory"
-	"github.com/starling/starling/jobs/internal/segment"
 )
 
 // Order says which partition a key belongs to, and where in it.
@@ -27,7 +26,7 @@ type Order struct {
 
 // entry stands for a record while it is sorted.
 type entry struct {
-	prefix     segment.Prefix
+	prefix     prefix
 	start, end uint32 // in the arena
 }
 
@@ -61,9 +60,9 @@ func NewBuffer(limit int) *Buffer {
 
 // Add copies a record, or reports that there is no room. An empty buffer takes any record up to MaxRecord.
 func (b *Buffer) Add(key, value []byte) bool {
-	size := len(key) + len(value) + segment.MaxOverhead
+	size := len(key) + len(value) + maxOverhead
 	if b.used+size+(b.count+1)*entryCost > b.limit {
-		if b.count > 0 || size > MaxRecord+segment.MaxOverhead {
+		if b.count > 0 || size > MaxRecord+maxOverhead {
 			return false
 		}
 		if size > len(b.arena.Items) {
@@ -71,8 +70,8 @@ func (b *Buffer) Add(key, value []byte) bool {
 			b.arena = memory.Reserve[byte](size)
 		}
 	}
-	end := len(segment.AppendRecord(b.arena.Items[:b.used], key, value))
-	b.entries.Items[b.count] = entry{segment.PrefixOf(key), uint32(b.used), uint32(end)}
+	end := len(appendRecord(b.arena.Items[:b.used], key, value))
+	b.entries.Items[b.count] = entry{prefixOf(key), uint32(b.used), uint32(end)}
 	b.used = end
 	b.count++
 	return true
@@ -128,7 +127,7 @@ func (r *Records) Next() (key, value []byte, ok bool) {
 		}
 		r.sink = sink
 	}
-	key, value, _ = segment.CutRecord(r.arena[r.entries[0].start:])
+	key, value, _ = cutRecord(r.arena[r.entries[0].start:])
 	r.entries = r.entries[1:]
 	r.fetched--
 	return key, value, true
@@ -173,7 +172,7 @@ func (r *Records) scatter(dst []entry, order Order) ([]Records, error) {
 			return nil, fmt.Errorf("the job's Partition chose reducer %d of %d", p, order.Partitions)
 		}
 		sizes[p]++
-		r.entries[i].prefix = segment.Prefix(p) // borrowed, to save an array
+		r.entries[i].prefix = prefix(p) // borrowed, to save an array
 	}
 	partitions := make([]Records, order.Partitions)
 	for p, size := range sizes {
@@ -181,7 +180,7 @@ func (r *Records) scatter(dst []entry, order Order) ([]Records, error) {
 	}
 	for _, e := range r.entries {
 		into := &partitions[e.prefix].entries
-		e.prefix = segment.PrefixOf(r.arena.key(e))
+		e.prefix = prefixOf(r.arena.key(e))
 		*into = append(*into, e)
 	}
 	return partitions, nil

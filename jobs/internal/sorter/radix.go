@@ -21,7 +21,7 @@ const (
 type arena []byte
 
 func (a arena) key(e entry) []byte {
-	key, _, _ := segment.CutRecord(a[e.start:])
+	key, _, _ := cutRecord(a[e.start:])
 	return key
 }
 
@@ -39,13 +39,13 @@ func (a arena) radixSort(entries, spare []entry, depth, levels int) {
 		a.comparisonSort(entries, bytes.Compare)
 		return
 	}
-	var differing segment.Prefix
+	var differing prefix
 	for _, e := range entries {
 		differing |= e.prefix ^ entries[0].prefix
 	}
 	if differing == 0 {
-		if !entries[0].prefix.Whole() {
-			a.radixSort(entries, spare, a.deepen(entries, depth+segment.PrefixBytes), levels-1)
+		if !entries[0].prefix.whole() {
+			a.radixSort(entries, spare, a.deepen(entries, depth+prefixBytes), levels-1)
 		}
 		return
 	}
@@ -53,7 +53,7 @@ func (a arena) radixSort(entries, spare []entry, depth, levels int) {
 	// The digit starts at the highest bit that differs, and has about as many values as there are entries.
 	width := min(bits.Len(uint(len(entries))), maxDigit)
 	shift := max(bits.Len64(uint64(differing))-width, 0) & 63
-	mask := segment.Prefix(1)<<width - 1
+	mask := prefix(1)<<width - 1
 	distribute(entries, spare, shift, mask)
 	for start := 0; start < len(entries); {
 		end := start + 1
@@ -68,7 +68,7 @@ func (a arena) radixSort(entries, spare []entry, depth, levels int) {
 }
 
 // distribute orders entries by one digit of their prefixes.
-func distribute(entries, spare []entry, shift int, mask segment.Prefix) {
+func distribute(entries, spare []entry, shift int, mask prefix) {
 	var buckets [1 << maxDigit]uint32
 	shift, mask = shift&63, mask&(1<<maxDigit-1)
 	for _, e := range entries {
@@ -90,21 +90,12 @@ func distribute(entries, spare []entry, shift int, mask segment.Prefix) {
 // deepen moves the prefixes past all that the keys share, which is at least depth bytes, and returns the new depth.
 func (a arena) deepen(entries []entry, depth int) int {
 	shared := a.key(entries[0])[depth:]
-	for _, e := range entries[1:] {
-		if len(shared) == 0 {
-			break
-		}
-		if rest := a.key(e)[depth:]; !bytes.HasPrefix(rest, shared) {
-			n := 0
-			for n < len(rest) && rest[n] == shared[n] {
-				n++
-			}
-			shared = shared[:n]
-		}
+	for i := 1; i < len(entries) && len(shared) > 0; i++ {
+		shared = shared[:segment.Shared(shared, a.key(entries[i])[depth:])]
 	}
 	depth += len(shared)
 	for i, e := range entries {
-		entries[i].prefix = segment.PrefixOf(a.key(e)[depth:])
+		entries[i].prefix = prefixOf(a.key(e)[depth:])
 	}
 	return depth
 }
@@ -115,7 +106,7 @@ func (a arena) insertionSort(entries []entry) {
 		for ; j > 0; j-- {
 			before := entries[j-1]
 			if before.prefix < e.prefix ||
-				before.prefix == e.prefix && (e.prefix.Whole() || bytes.Compare(a.key(before), a.key(e)) <= 0) {
+				before.prefix == e.prefix && (e.prefix.whole() || bytes.Compare(a.key(before), a.key(e)) <= 0) {
 				break
 			}
 			entries[j] = before

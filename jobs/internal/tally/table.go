@@ -47,11 +47,12 @@ type Table struct {
 	arena    memory.Block[byte]
 	used     int // of the arena
 	emit     func(key []byte, count uint64)
+	gain     gain
 	sink     uint64 // keeps the loads that warm the cache from being optimised away
 }
 
 // New returns a table that uses up to limit bytes, which must be under 4 GiB. Whenever it is full, and on Drain, it
-// passes its counts to emit and forgets them.
+// passes its counts to emit and forgets them. So it does with keys that hardly repeat, as they come.
 func New(limit int, emit func(key []byte, count uint64)) *Table {
 	t := &Table{
 		maxSlots: max(limit/4*3/slotSize, minSlots),
@@ -66,11 +67,20 @@ func New(limit int, emit func(key []byte, count uint64)) *Table {
 func (t *Table) Count(keys jobs.Keys) {
 	for bounds := keys.Bounds; len(bounds) >= 2; {
 		n := min(len(bounds)/2, batchSize)
-		if t.keys+n > t.maxKeys {
-			t.makeRoom()
-		}
-		t.countBatch(keys.Text, bounds[:2*n])
+		batch := jobs.Keys{Text: keys.Text, Bounds: bounds[:2*n]}
 		bounds = bounds[2*n:]
+		if t.keys+n > t.maxKeys {
+			if len(t.slots.Items) > sparseSlots && t.gain.passes(n, t.keys) {
+				for key := range batch.All() {
+					t.emit(key, 1)
+				}
+				continue
+			}
+			t.makeRoom()
+			t.gain.restart(t.keys)
+		}
+		t.gain.counted += n
+		t.countBatch(batch.Text, batch.Bounds)
 	}
 }
 

@@ -1,8 +1,10 @@
 package tally
 
 import (
+	"encoding/binary"
 	"maps"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/starling/starling/jobs"
@@ -49,5 +51,34 @@ func TestCountDoesNotAllocate(t *testing.T) {
 	keys := jobs.Keys{Text: []byte("a key that is too long to be kept inline"), Bounds: []uint32{0, 1, 2, 5, 0, 40}}
 	if allocations := testing.AllocsPerRun(100, func() { table.Count(keys) }); allocations != 0 {
 		t.Errorf("%v allocations", allocations)
+	}
+}
+
+func TestKeysThatHardlyRepeatGoByUntilTheyDo(t *testing.T) {
+	const vocabulary, batches = 1 << 20, 4 << 10
+	random := rand.New(rand.NewPCG(1, 1))
+	counts, emitted := make([]int, vocabulary), 0
+	table := New(1<<28, func(key []byte, count uint64) {
+		counts[binary.LittleEndian.Uint32(key)] -= int(count)
+		emitted++
+	})
+	defer table.Free()
+	var halfway int
+	for batch := range batches {
+		var keys jobs.Keys
+		for range 1000 {
+			word, start := random.Uint32N(vocabulary), uint32(len(keys.Text))
+			counts[word]++
+			keys.Text, keys.Bounds = binary.LittleEndian.AppendUint32(keys.Text, word), append(keys.Bounds, start, start+4)
+		}
+		if table.Count(keys); batch == batches/2 {
+			halfway = emitted
+		}
+	}
+	if halfway == 0 || emitted > halfway {
+		t.Errorf("%d keys went by in the first half and %d in the second; want some, and then none", halfway, emitted-halfway)
+	}
+	if table.Drain(); slices.ContainsFunc(counts, func(left int) bool { return left != 0 }) {
+		t.Error("the counts differ")
 	}
 }
