@@ -22,6 +22,7 @@ func TestNamespace(t *testing.T) {
 		"exclusive create": testExclusiveCreate,
 		"rename":           testRename,
 		"crossed renames":  testCrossedRenames,
+		"moved paths":      testMovedPaths,
 		"refusals":         testRefusals,
 		"odd names":        testOddNames,
 		"long listing":     testLongListing,
@@ -278,4 +279,22 @@ func testAbandon(t *testing.T, c *cluster, dir string) {
 	must(t, p.node.Ledger.Commit(t.Context(), txn))
 	wantKind(t, p.Files.Publish(t.Context(), s, files.Publication{Path: dir + "/out", Guard: unguarded}), errs.NotFound)
 	p.wantNames(t, dir)
+}
+
+// One peer has resolved a path, and another then changes the directories along it.
+func testMovedPaths(t *testing.T, c *cluster, dir string) {
+	reader, mover := c.live()[0], c.live()[1]
+	must(t, mover.Files.Mkdir(t.Context(), dir+"/a/b/old", true))
+	must(t, mover.Files.Mkdir(t.Context(), dir+"/other/b/new", true))
+	reader.wantNames(t, dir+"/a/b/old")
+
+	must(t, mover.Files.Rename(t.Context(), dir+"/a", dir+"/gone"))
+	must(t, mover.Files.Rename(t.Context(), dir+"/other", dir+"/a"))
+	wantKind(t, reader.Files.Rename(t.Context(), dir+"/a/b/old", dir+"/a/b/older"), errs.NotFound)
+	must(t, reader.Files.Rename(t.Context(), dir+"/a/b/new", dir+"/a/b/newer"))
+	reader.wantNames(t, dir+"/gone/b", "old")
+
+	must(t, mover.Files.Rename(t.Context(), dir+"/a", dir+"/other"))
+	reader.wantMissing(t, dir+"/a/b/newer")
+	reader.wantNames(t, dir+"/other/b", "newer")
 }

@@ -64,8 +64,8 @@ func (f *Files) Replace(ctx context.Context, from, to string) error {
 }
 
 func (f *Files) move(ctx context.Context, from, to string, replace bool) error {
-	return f.changeExisting(ctx, from, func(e *edit, source trail) error {
-		target, err := f.walkBeside(ctx, source.above(), to)
+	return f.update(ctx, func(e *edit) error {
+		source, target, err := f.walkBoth(ctx, from, to)
 		if err != nil {
 			return err
 		}

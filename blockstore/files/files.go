@@ -119,11 +119,12 @@ type Files struct {
 	config Config
 	user   User
 	fences *fences
+	hints  *hints
 }
 
 // New returns the tree that a ledger holds, as System sees it.
 func New(config Config) *Files {
-	return &Files{config, System, &fences{versions: make([]ledger.Version, config.Ledger.Shards())}}
+	return &Files{config, System, &fences{versions: make([]ledger.Version, config.Ledger.Shards())}, newHints()}
 }
 
 // DefaultLayout is that of a file whose writer does not choose one.

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"path"
@@ -17,7 +18,7 @@ const (
 	MaxPath = 8000
 )
 
-// MaxDepth is that of HDFS. Each name of a path is one read of the ledger.
+// MaxDepth is that of HDFS. Each name of a path can be one read of the ledger.
 const MaxDepth = 1000
 
 func checkName(name string) error {
@@ -108,51 +109,76 @@ type trail struct {
 	rest  []string // the names below the last slot
 }
 
-// walk needs the right to execute each directory that it looks into.
-func (f *Files) walk(ctx context.Context, name string) (trail, error) {
-	return f.walkBeside(ctx, nil, name)
-}
-
-// walkBeside is walk, which does not look again for the directories that a path shares with one just resolved.
-func (f *Files) walkBeside(ctx context.Context, known []slot, name string) (t trail, err error) {
+func parse(name string) (r route, err error) {
 	if len(name) > MaxPath {
-		return trail{}, errs.Invalid.New("%.40s...: a path of %d bytes is over the limit of %d", name, len(name), MaxPath)
+		return r, errs.Invalid.New("%.40s...: a path of %d bytes is over the limit of %d", name, len(name), MaxPath)
 	}
 	if !path.IsAbs(name) {
-		return trail{}, errs.Invalid.New("%q is not an absolute path", name)
+		return r, errs.Invalid.New("%q is not an absolute path", name)
 	}
-	t.path = path.Clean(name)
-	t.rest = strings.FieldsFunc(t.path, func(r rune) bool { return r == '/' })
-	if len(t.rest) > MaxDepth {
-		return t, errs.Invalid.New("%.40s...: a path of %d names is over the limit of %d", name, len(t.rest), MaxDepth)
+	r.path = path.Clean(name)
+	r.rest = strings.FieldsFunc(r.path, func(r rune) bool { return r == '/' })
+	if len(r.rest) > MaxDepth {
+		return r, errs.Invalid.New("%.40s...: a path of %d names is over the limit of %d", name, len(r.rest), MaxDepth)
 	}
-	for _, element := range t.rest {
-		if err := checkName(element); err != nil {
-			return t, err
-		}
+	for i := 0; i < len(r.rest) && err == nil; i++ {
+		err = checkName(r.rest[i])
 	}
-	var found []slot
-	if len(known) > 0 {
-		shared := 1
-		for ; shared < len(known) && len(t.rest) > 1 && known[shared].name == t.rest[0]; shared++ {
-			t.rest = t.rest[1:]
-		}
-		t.slots = known[:shared:shared]
-	} else {
-		// The root's own inode is in the shard of its entries, and comes with the first of them.
-		if found, err = f.lookUpRoot(ctx, t.rest[:min(1, len(t.rest))]); err != nil {
-			return t, err
-		}
-		t.slots, found = found[:1:1], found[1:]
+	return r, err
+}
+
+// walk needs the right to execute each directory that it looks into.
+func (f *Files) walk(ctx context.Context, name string) (trail, error) {
+	r, err := parse(name)
+	if err != nil {
+		return r.trail, err
 	}
-	for ; t.last().Dir != 0 && len(t.rest) > 0; t.rest, found = t.rest[1:], nil {
+	routes := []route{r}
+	top, err := f.lookAhead(ctx, routes)
+	if err != nil {
+		return r.trail, err
+	}
+	return f.follow(ctx, []slot{top}, routes[0])
+}
+
+// walkBoth is find for one path and walk for another, which pass through the same directories where their names agree.
+func (f *Files) walkBoth(ctx context.Context, from, to string) (source, target trail, err error) {
+	first, err := parse(from)
+	second, secondErr := parse(to)
+	if err := cmp.Or(err, secondErr); err != nil {
+		return source, target, err
+	}
+	routes := []route{first, second}
+	top, err := f.lookAhead(ctx, routes)
+	if err == nil {
+		source, err = f.follow(ctx, []slot{top}, routes[0])
+	}
+	if err == nil {
+		_, err = source.existing()
+	}
+	if err == nil {
+		target, err = f.follow(ctx, source.slots[:max(len(source.slots)-1, 1)], routes[1])
+	}
+	return source, target, err
+}
+
+// follow resolves a route, starting with those of some known directories, from the root on, that it shares.
+func (f *Files) follow(ctx context.Context, known []slot, r route) (trail, error) {
+	t, shared := r.trail, 1
+	for ; shared < len(known) && len(t.rest) > 1 && known[shared].name == t.rest[0]; shared++ {
+		t.rest = t.rest[1:]
+	}
+	for t.slots = known[:shared:shared]; t.last().Dir != 0 && len(t.rest) > 0; t.rest = t.rest[1:] {
 		if !f.user.has(t.last().inode, Execute) {
 			return t, f.user.need(pathOf(t.slots), t.last().inode, Execute)
 		}
-		if len(found) == 0 {
+		found := r.ahead[min(len(t.slots)-1, len(r.ahead)):]
+		if len(found) == 0 || found[0].parent != t.last().Dir {
+			var err error
 			if found, err = f.lookUp(ctx, t.last().Dir, t.rest[0]); err != nil {
 				return t, err
 			}
+			f.remember(found[0])
 		}
 		t.slots = append(t.slots, found[0])
 	}
@@ -160,18 +186,6 @@ func (f *Files) walkBeside(ctx context.Context, known []slot, name string) (t tr
 		return t, errs.NotDirectory.At(pathOf(t.slots))
 	}
 	return t, nil
-}
-
-func (f *Files) lookUpRoot(ctx context.Context, names []string) ([]slot, error) {
-	entries, err := f.config.Ledger.GetAll(ctx, append([]ledger.Key{rootKey}, root.keys(names)...)...)
-	if err != nil {
-		return nil, err
-	}
-	slots, err := slotsIn(root, entries)
-	if slots[0].parent, slots[0].name = 0, ""; !slots[0].exists() {
-		slots[0].inode = inode{Dir: root, Owner: System.Name, Group: System.Groups[0], Mode: DirMode}
-	}
-	return slots, err
 }
 
 func pathOf(slots []slot) string {

@@ -66,6 +66,7 @@ type Host struct {
 
 	// Only the loop touches these.
 	now        tick
+	ticked     bool        // since the last turn
 	replicas   []*replica  // by group; nil where this peer has none
 	dropped    []replicaID // by group: the highest id that this peer has had and given up
 	outboxes   map[identity.PeerID]chan<- []outgoing

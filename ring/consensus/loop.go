@@ -47,6 +47,7 @@ func (h *Host) run(ctx context.Context) (failure error) {
 
 func (h *Host) tick() {
 	h.now++
+	h.ticked = true
 	for r := range h.running {
 		r.node.Tick()
 		h.reshape(r)
@@ -60,6 +61,11 @@ type work struct {
 	ready      raft.Ready
 	generation generation // before the turn
 	term       uint64
+}
+
+// reshapes reports whether the turn applies a change of the group's members.
+func (w work) reshapes() bool {
+	return slices.ContainsFunc(w.ready.CommittedEntries, func(e *pb.Entry) bool { return e.GetType() == pb.EntryConfChangeV2 })
 }
 
 // turn does what Raft asks of all replicas with one sync, and reports whether there was anything to do.
@@ -86,6 +92,7 @@ func (h *Host) turn() (bool, error) {
 		return false, err
 	}
 	h.send(all, true)
+	h.ticked = false
 	for _, w := range all {
 		if err := h.finish(w); err != nil {
 			return false, err
@@ -124,7 +131,7 @@ func (h *Host) write(b *batch, w work) error {
 func (h *Host) finish(w work) error {
 	r := w.replica
 	r.confirmReads(w.ready.ReadStates)
-	r.answerWaiters()
+	r.answerReads()
 	if !r.leads() || r.log.record.Term != w.term {
 		r.failWaiters()
 	}
@@ -137,7 +144,7 @@ func (h *Host) finish(w work) error {
 	if r.log.Roster.dropped(r.log.ID) {
 		return h.drop(r)
 	}
-	if slices.ContainsFunc(w.ready.CommittedEntries, func(e *pb.Entry) bool { return e.GetType() == pb.EntryConfChangeV2 }) {
+	if w.reshapes() {
 		h.reshape(r)
 	}
 	return h.truncate(r)

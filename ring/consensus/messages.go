@@ -54,7 +54,11 @@ func (h *Host) send(all []work, durable bool) {
 			case peer == "" || promisesDurability(message) != durable:
 			case message.GetType() == pb.MsgSnap:
 				h.startSnapshot(w.replica, peer, message)
+			case w.onlyTellsOfCommit(message):
 			default:
+				if message.GetType() == pb.MsgHeartbeat && !h.ticked {
+					message.Commit = nil // It is for a read, and would make the follower sync.
+				}
 				byPeer[peer] = append(byPeer[peer], outgoing{w.log.Group, message})
 			}
 		}
@@ -70,6 +74,13 @@ func (h *Host) send(all []work, durable bool) {
 		default:
 		}
 	}
+}
+
+// onlyTellsOfCommit reports whether a message would make a follower sync just to apply what it has. Nothing reads a
+// follower's state, so that can share the sync of the next entry, or wait for the next tick's heartbeat.
+func (w work) onlyTellsOfCommit(message *pb.Message) bool {
+	return message.GetType() == pb.MsgApp && len(message.GetEntries()) == 0 && message.GetIndex() == w.log.Last &&
+		len(w.ready.CommittedEntries) > 0 && !w.reshapes()
 }
 
 func (h *Host) deliver(ctx context.Context, peer identity.PeerID, outbox <-chan []outgoing) {

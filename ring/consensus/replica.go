@@ -45,7 +45,6 @@ type replica struct {
 	proposals map[uint64]chan<- answer
 	reads     []*readBatch // oldest first; the last may still be gathering
 	nextRead  uint64
-	answers   []func() // to give once the batch is durable
 }
 
 // answer ends a wait for a proposal or a read.
@@ -157,12 +156,8 @@ func (r *replica) confirmReads(states []raft.ReadState) {
 	}
 }
 
-// answerWaiters must be called only when what has been applied is committed to the store.
-func (r *replica) answerWaiters() {
-	for _, give := range r.answers {
-		give()
-	}
-	r.answers = nil
+// answerReads must be called only when what has been applied is committed to the store.
+func (r *replica) answerReads() {
 	r.reads = slices.DeleteFunc(r.reads, func(b *readBatch) bool {
 		if b.index == 0 || b.index > r.log.Applied.Index {
 			return false
@@ -208,8 +203,9 @@ func (r *replica) apply(b *batch, entry *pb.Entry, execute Apply) error {
 	}
 	id := binary.BigEndian.Uint64(data)
 	if done := r.proposals[id]; done != nil {
+		// The answer need not wait for the state's sync: a majority has the entry, and any replica applies it alike.
 		delete(r.proposals, id)
-		r.answers = append(r.answers, func() { done <- answer{result: result, index: entry.GetIndex()} })
+		done <- answer{result: result, index: entry.GetIndex()}
 	}
 	return nil
 }

@@ -1,0 +1,88 @@
+package files
+
+import (
+	"context"
+
+	lru "github.com/hashicorp/golang-lru/v2"
+
+	"github.com/starling/starling/ring/ledger"
+)
+
+// maxHints is a few MiB of them.
+const maxHints = 8192
+
+// hint is where an entry last led. It only says which keys to read together, and nothing is taken on its word.
+type hint struct {
+	dir     DirID
+	version ledger.Version
+}
+
+type hints = lru.Cache[ledger.Key, hint]
+
+func newHints() *hints {
+	cache, _ := lru.New[ledger.Key, hint](maxHints) // fails only for a size that is not positive
+	return cache
+}
+
+func (f *Files) remember(s slot) {
+	if s.Dir != 0 {
+		f.hints.Add(s.key(), hint{s.Dir, s.version})
+	} else {
+		f.hints.Remove(s.key())
+	}
+}
+
+// route is the names of a path, and the slots of its first few.
+type route struct {
+	trail
+	ahead []slot
+}
+
+// lookAhead reads the root, and all at once as much of some paths as the hints lead to.
+//
+// A slot is kept only if each entry above it still has its hint's version. Those entries were then unchanged from
+// before the reads began, so the result is one that reading them in turn could have had.
+func (f *Files) lookAhead(ctx context.Context, routes []route) (top slot, err error) {
+	keys, expected := []ledger.Key{rootKey}, make([][]hint, len(routes))
+	for i, r := range routes {
+		for next, known := (hint{dir: root}), true; known && len(expected[i]) < len(r.rest); {
+			key := next.dir.entries().Key(r.rest[len(expected[i])])
+			next, known = f.hints.Get(key)
+			keys, expected[i] = append(keys, key), append(expected[i], next)
+		}
+	}
+	entries, err := f.config.Ledger.GetAll(ctx, keys...)
+	if err != nil {
+		for _, key := range keys {
+			f.hints.Remove(key) // It may lead to a shard that is down, and that the path no longer needs.
+		}
+		return top, err
+	}
+	if top, err = rootSlot(entries[0]); err != nil {
+		return top, err
+	}
+	entries = entries[1:]
+	for i := range routes {
+		for parent, n := root, 0; n < len(expected[i]); n++ {
+			found, err := foundIn(parent, entries[n])
+			if err != nil {
+				return top, err
+			}
+			routes[i].ahead, parent = append(routes[i].ahead, found), found.Dir
+			if (hint{found.Dir, found.version}) != expected[i][n] {
+				f.remember(found)
+				break
+			}
+		}
+		entries = entries[len(expected[i]):]
+	}
+	return top, nil
+}
+
+func rootSlot(entry ledger.Entry) (slot, error) {
+	top, err := foundIn(0, entry)
+	if top.name = ""; !top.exists() {
+		top.inode = inode{Dir: root, Owner: System.Name, Group: System.Groups[0], Mode: DirMode}
+	}
+	return top, err
+}
