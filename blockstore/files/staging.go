@@ -43,11 +43,20 @@ func (f *Files) CreateStaged(ctx context.Context, s Staging, name string) (*Writ
 }
 
 func (f *Files) checkStaging(ctx context.Context, s Staging) error {
-	header, err := f.config.Ledger.Get(ctx, s.Scratch.header())
-	if err == nil && !header.Exists() {
-		return errs.NotFound.New("the output has been published or given up already")
-	}
+	_, _, err := f.lookUpStaged(ctx, s, nil, nil)
 	return err
+}
+
+// lookUpStaged reads names in both directories of a staging area, which must still be open.
+func (f *Files) lookUpStaged(ctx context.Context, s Staging, scratch, final []string) (sources, places []slot, err error) {
+	entries, err := f.config.Ledger.GetAll(ctx, slices.Concat([]ledger.Key{s.Scratch.header()}, s.Scratch.keys(scratch), s.Final.keys(final))...)
+	if err != nil || !entries[0].Exists() {
+		return nil, nil, cmp.Or(err, errs.NotFound.New("the output has been published or given up already"))
+	}
+	if sources, err = slotsIn(s.Scratch, entries[1:1+len(scratch)]); err == nil {
+		places, err = slotsIn(s.Final, entries[1+len(scratch):])
+	}
+	return sources, places, err
 }
 
 // Staged describes files of a staging area.
@@ -71,11 +80,8 @@ func (f *Files) Staged(ctx context.Context, s Staging, names []string) (infos []
 func (f *Files) Unstage(ctx context.Context, s Staging, names []string) error {
 	for some := range slices.Chunk(names, movesPerTxn) {
 		err := f.update(ctx, func(e *edit) error {
-			if err := f.checkStaging(ctx, s); err != nil {
-				return err
-			}
 			s.Scratch.require(e.Txn)
-			slots, err := f.lookUp(ctx, s.Scratch, some...)
+			slots, _, err := f.lookUpStaged(ctx, s, some, nil)
 			for _, found := range slots {
 				e.unlink(found)
 				f.discard(e.Txn, s.Scratch, garbage{Inode: found.inode, Ripe: true})
@@ -195,20 +201,13 @@ func checkPicks(picks []Pick) error {
 
 // pick gives the files to the user, and to the group of a directory.
 func (e *edit) pick(s Staging, picks []Pick, group inode) error {
-	f, ctx := e.files, e.ctx
-	if err := f.checkStaging(ctx, s); err != nil {
-		return err
-	}
+	f := e.files
 	s.Scratch.require(e.Txn)
 	var staged, names []string
 	for _, p := range picks {
 		staged, names = append(staged, p.Staged), append(names, p.Name)
 	}
-	sources, err := f.lookUp(ctx, s.Scratch, slices.DeleteFunc(staged, func(name string) bool { return name == "" })...)
-	if err != nil {
-		return err
-	}
-	places, err := f.lookUp(ctx, s.Final, names...)
+	sources, places, err := f.lookUpStaged(e.ctx, s, slices.DeleteFunc(staged, func(name string) bool { return name == "" }), names)
 	if err != nil {
 		return err
 	}

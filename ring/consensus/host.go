@@ -4,6 +4,7 @@ import (
 	"context"
 	"log/slog"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -58,11 +59,12 @@ const inboxSize = 1024
 
 // Host runs the replicas of one peer.
 type Host struct {
-	config  Config
-	work    *routine.Group
-	inbox   chan func() error
-	stopped chan struct{}
-	sending chan struct{} // a slot for each snapshot being sent
+	config    Config
+	work      *routine.Group
+	inbox     chan func() error
+	stopped   chan struct{}
+	sending   chan struct{}             // a slot for each snapshot being sent
+	witnesses []atomic.Pointer[Witness] // by group
 
 	// Only the loop touches these.
 	now        tick
@@ -79,7 +81,8 @@ func Start(config Config) (*Host, error) {
 		config: config, work: routine.NewGroup(),
 		inbox: make(chan func() error, inboxSize), stopped: make(chan struct{}), sending: make(chan struct{}, maxSnapshotsOut),
 		replicas: make([]*replica, config.Groups), dropped: make([]replicaID, config.Groups),
-		outboxes: map[identity.PeerID]chan<- []outgoing{}, proposalID: rand.Uint64(),
+		witnesses: make([]atomic.Pointer[Witness], config.Groups),
+		outboxes:  map[identity.PeerID]chan<- []outgoing{}, proposalID: rand.Uint64(),
 	}
 	for group := range GroupID(config.Groups) {
 		if err := h.load(group); err != nil {
@@ -183,24 +186,6 @@ func (h *Host) Propose(ctx context.Context, group GroupID, command []byte) ([]by
 		r.propose(h.proposalID, command, done)
 	})
 	return a.result, a.index, a.err
-}
-
-// Read calls look with a state that holds every command committed before Read was called, and returns its index.
-func (h *Host) Read(ctx context.Context, group GroupID, look func(kv.Reader) error) (uint64, error) {
-	a := h.askReplica(ctx, group, (*replica).read)
-	if a.err != nil {
-		return 0, a.err
-	}
-	view := h.config.Store.View()
-	defer view.Close()
-	stored, err := loadRecord(view, group)
-	if err != nil {
-		return 0, err
-	}
-	if stored.Applied.Index < a.index {
-		return 0, &NotLeader{} // the replica has been dropped since
-	}
-	return stored.Applied.Index, look(stateReader{view, stored.statePrefix()})
 }
 
 // GroupStatus describes one of a peer's replicas.

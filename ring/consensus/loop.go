@@ -74,6 +74,7 @@ func (h *Host) turn() (bool, error) {
 	for r := range h.running {
 		r.askForReads()
 		if r.node.HasReady() {
+			h.updateWitness(r)
 			all = append(all, work{r, r.node.Ready(), r.log.Generation, r.log.record.Term})
 		}
 	}

@@ -54,14 +54,6 @@ type answer struct {
 	err    error
 }
 
-// readBatch is the reads that share one round of heartbeats.
-type readBatch struct {
-	id      uint64
-	asked   bool
-	index   uint64 // zero until a majority has confirmed the leader
-	waiters []chan<- answer
-}
-
 func (h *Host) newReplica(stored record) (r *replica, err error) {
 	defer catchReadFailure(&err)
 	r = &replica{
@@ -124,49 +116,6 @@ func (r *replica) propose(id uint64, command []byte, done chan<- answer) {
 		return
 	}
 	r.proposals[id] = done
-}
-
-func (r *replica) read(done chan<- answer) {
-	if !r.leads() {
-		done <- answer{err: r.notLeader()}
-		return
-	}
-	if len(r.reads) == 0 || r.reads[len(r.reads)-1].asked {
-		r.nextRead++
-		r.reads = append(r.reads, &readBatch{id: r.nextRead})
-	}
-	gathering := r.reads[len(r.reads)-1]
-	gathering.waiters = append(gathering.waiters, done)
-}
-
-// askForReads starts the round of heartbeats for the reads that have gathered.
-func (r *replica) askForReads() {
-	if n := len(r.reads); n > 0 && !r.reads[n-1].asked && r.established() {
-		r.reads[n-1].asked = true
-		r.node.ReadIndex(binary.BigEndian.AppendUint64(nil, r.reads[n-1].id))
-	}
-}
-
-func (r *replica) confirmReads(states []raft.ReadState) {
-	for _, state := range states {
-		id := binary.BigEndian.Uint64(state.RequestCtx)
-		if i := slices.IndexFunc(r.reads, func(b *readBatch) bool { return b.id == id }); i >= 0 {
-			r.reads[i].index = state.Index
-		}
-	}
-}
-
-// answerReads must be called only when what has been applied is committed to the store.
-func (r *replica) answerReads() {
-	r.reads = slices.DeleteFunc(r.reads, func(b *readBatch) bool {
-		if b.index == 0 || b.index > r.log.Applied.Index {
-			return false
-		}
-		for _, done := range b.waiters {
-			done <- answer{index: b.index}
-		}
-		return true
-	})
 }
 
 // failWaiters ends the waits that began under a leadership which is over.

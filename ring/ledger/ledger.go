@@ -107,9 +107,10 @@ var requestMethod = transport.Call[request, response]("ledger.request")
 
 // request is for a shard's leader. It holds a command or a query.
 type request struct {
-	Shard   Shard  `cbor:"1,keyasint"`
-	Command []byte `cbor:"2,keyasint,omitempty"`
-	Query   *query `cbor:"3,keyasint,omitempty"`
+	Shard   Shard              `cbor:"1,keyasint"`
+	Command []byte             `cbor:"2,keyasint,omitempty"`
+	Query   *query             `cbor:"3,keyasint,omitempty"`
+	Witness *consensus.Witness `cbor:"4,keyasint,omitempty"`
 }
 
 type response struct {
@@ -123,7 +124,7 @@ type response struct {
 
 func (l *Ledger) serve(ctx context.Context, r request) (reply response, err error) {
 	if r.Query != nil {
-		reply.Index, err = l.host.Read(ctx, r.Shard, func(state kv.Reader) error { return r.Query.run(state, &reply) })
+		reply.Index, err = l.host.Read(ctx, r.Shard, r.Witness, func(state kv.Reader) error { return r.Query.run(state, &reply) })
 	} else {
 		var encoded []byte
 		if encoded, reply.Index, err = l.host.Propose(ctx, r.Shard, r.Command); err == nil {
@@ -195,6 +196,9 @@ func (l *Ledger) sendTo(ctx context.Context, peer identity.PeerID, r request, li
 	defer cancel()
 	if peer == l.config.Node.ID() {
 		return l.serve(ctx, r)
+	}
+	if r.Query != nil {
+		r.Witness = l.host.Witness(r.Shard)
 	}
 	return requestMethod.Do(ctx, l.config.Node.To(peer), r)
 }

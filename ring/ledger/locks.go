@@ -78,7 +78,7 @@ func (l *Ledger) tidyShard(ctx context.Context, shard Shard, old map[claim]bool)
 	defer cancel()
 	var locks []lock
 	var decisions []decision
-	_, err := l.host.Read(ctx, shard, func(state kv.Reader) (err error) {
+	_, err := l.host.Read(ctx, shard, nil, func(state kv.Reader) (err error) {
 		if locks, err = loadLocks(state); err != nil {
 			return err
 		}

@@ -61,7 +61,7 @@ func TestOthersFinishForADeadCoordinator(t *testing.T) {
 				return seen
 			}
 			remembered := func() (found bool) {
-				_, err := l.host.Read(ctx, home.Shard, func(state kv.Reader) (err error) {
+				_, err := l.host.Read(ctx, home.Shard, nil, func(state kv.Reader) (err error) {
 					_, found, err = kv.Load[decision](state, home.decisionKey())
 					return err
 				})
