@@ -16,8 +16,12 @@ import (
 	"github.com/starling/starling/ring/errs"
 )
 
-// maxFanIn bounds the runs in one merge, each of which may hold a file descriptor.
-const maxFanIn = 128
+const (
+	// maxFanIn bounds the runs in one merge, whose frames would otherwise outgrow the processor's cache.
+	maxFanIn = 1024
+	// maxSpools bounds those that it reads from, each of which may hold a file descriptor.
+	maxSpools = 128
+)
 
 type reduceAttempt struct {
 	*attempt
@@ -85,9 +89,10 @@ func (r *reduceAttempt) showKey(g *groups) string {
 // otherwise no more than will make the rest fit.
 func nextMerge(runs []shuffle.Run, memory int64) int {
 	slices.SortStableFunc(runs, func(a, b shuffle.Run) int { return cmp.Compare(a.Size, b.Size) })
-	fit := 0
+	fit, spools := 0, map[*spool.Spool]bool{}
 	for ; fit < min(len(runs), maxFanIn); fit++ {
-		if memory -= int64(runs[fit].MaxFrame + runs[fit].MaxKey); memory < 0 && fit >= 2 {
+		spools[runs[fit].Spool] = true
+		if memory -= int64(runs[fit].MaxFrame + runs[fit].MaxKey); memory < 0 && fit >= 2 || len(spools) > maxSpools {
 			break
 		}
 	}

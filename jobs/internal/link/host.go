@@ -145,8 +145,8 @@ func (s *server) check(result attempt.Result) error {
 		if run.Offset < 0 || run.Size < 0 || run.Offset > s.mapOutputSize || run.Size > s.mapOutputSize-run.Offset {
 			return errors.New("a run lies outside the map's output")
 		}
-		if run.MaxFrame < 0 || int64(run.MaxFrame) > run.Size { // its reader allocates that much
-			return errors.New("a run's frame is larger than the run")
+		if min(run.MaxFrame, run.MaxKey) < 0 || int64(max(run.MaxFrame, run.MaxKey)) > run.Size { // its reader allocates that much
+			return errors.New("a run's frame or key is larger than the run")
 		}
 	}
 	return nil

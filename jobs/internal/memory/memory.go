@@ -29,6 +29,7 @@ func Reserve[T any](n int) Block[T] { return alloc[T](n, hugePage) }
 func alloc[T any](n, smallPages int) Block[T] {
 	var item T
 	if size := n * int(unsafe.Sizeof(item)); size >= hugePage {
+		spares.release(size)
 		mapping, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_ANON|unix.MAP_PRIVATE)
 		if err == nil { // A process may have only so many mappings; the heap serves after that.
 			preferHugePages(mapping[smallPages:])

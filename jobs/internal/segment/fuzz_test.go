@@ -2,7 +2,6 @@ package segment
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"strings"
 	"testing"
@@ -32,13 +31,17 @@ func FuzzSegment(f *testing.F) {
 	})
 }
 
-func FuzzPrefix(f *testing.F) {
-	f.Add([]byte("a"), []byte("a\x00"))
-	f.Add([]byte("12345678"), []byte("12345679"))
-	f.Fuzz(func(t *testing.T, a, b []byte) {
-		x, y := PrefixOf(a), PrefixOf(b)
-		if (x != y || x.Whole()) && cmp.Compare(x, y) != bytes.Compare(a, b) {
-			t.Fatalf("the prefixes %x and %x compare otherwise than their keys", x, y)
+// Lines of the text are runs, and its words are their keys.
+func FuzzMerge(f *testing.F) {
+	f.Add("abcdef abcdefg\nabcdef\x00 abcdef\n a")
+	f.Fuzz(func(t *testing.T, text string) {
+		var runs [][]string
+		for run := range strings.SplitSeq(text, "\n") {
+			runs = append(runs, slices.Sorted(strings.SplitSeq(run, " ")))
+		}
+		stream, segments := write(t, runs...)
+		if got, err := merge(t, stream, segments); err != nil || !slices.Equal(got, slices.Sorted(slices.Values(slices.Concat(runs...)))) {
+			t.Fatalf("got %q, %v", got, err)
 		}
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/starling/starling/jobs/internal/memory"
+	"github.com/starling/starling/jobs/internal/segment"
 )
 
 // Order says which partition a key belongs to, and where in it.
@@ -45,6 +46,7 @@ type Buffer struct {
 	spare   memory.Block[entry]
 	used    int // of the arena
 	count   int
+	shared  []byte // what all the keys start with
 }
 
 // NewBuffer returns a buffer that uses up to limit bytes, which must be under 4 GiB.
@@ -71,7 +73,12 @@ func (b *Buffer) Add(key, value []byte) bool {
 		}
 	}
 	end := len(appendRecord(b.arena.Items[:b.used], key, value))
-	b.entries.Items[b.count] = entry{prefixOf(key), uint32(b.used), uint32(end)}
+	if b.count == 0 {
+		b.shared, _, _ = cutRecord(b.arena.Items)
+	} else if len(b.shared) > 0 {
+		b.shared = b.shared[:segment.Shared(b.shared, key)]
+	}
+	b.entries.Items[b.count] = entry{prefixOf(slices.Clip(key)), uint32(b.used), uint32(end)}
 	b.used = end
 	b.count++
 	return true
@@ -89,10 +96,13 @@ func (b *Buffer) Free() {
 
 // Drain empties the buffer. It returns the sorted records of each partition, which are valid until the next Add.
 func (b *Buffer) Drain(order Order) ([]Records, error) {
-	all := Records{arena: b.arena.Items, entries: b.entries.Items[:b.count]}
+	all := Records{arena: b.arena.Items, entries: b.entries.Items[:b.count], depth: len(b.shared)}
 	spare := b.spare.Items[:b.count]
-	b.used, b.count = 0, 0
+	b.used, b.count, b.shared = 0, 0, nil
 	if order.Partitions == 1 || len(order.Cuts) > 0 {
+		if all.depth > 0 {
+			all.arena.setPrefixes(all.entries, all.depth)
+		}
 		all.sort(spare, order.Compare)
 		return all.cut(order), nil
 	}
@@ -107,6 +117,7 @@ func (b *Buffer) Drain(order Order) ([]Records, error) {
 type Records struct {
 	arena   arena
 	entries []entry
+	depth   int  // how many bytes all the keys share
 	fetched int  // how many of the next entries have been brought into cache
 	sink    byte // keeps the loads that do so from being optimised away
 }
@@ -138,7 +149,7 @@ func (r *Records) Len() int { return len(r.entries) }
 
 func (r *Records) sort(spare []entry, compare func(a, b []byte) int) {
 	if compare == nil {
-		r.arena.radixSort(r.entries, spare[:len(r.entries)], 0, maxLevels)
+		r.arena.radixSort(r.entries, spare[:len(r.entries)], r.depth, maxLevels)
 		return
 	}
 	r.arena.comparisonSort(r.entries, compare)
@@ -176,11 +187,11 @@ func (r *Records) scatter(dst []entry, order Order) ([]Records, error) {
 	}
 	partitions := make([]Records, order.Partitions)
 	for p, size := range sizes {
-		partitions[p], dst = Records{arena: r.arena, entries: slices.Clip(dst[:size])[:0]}, dst[size:]
+		partitions[p], dst = Records{arena: r.arena, entries: slices.Clip(dst[:size])[:0], depth: r.depth}, dst[size:]
 	}
 	for _, e := range r.entries {
 		into := &partitions[e.prefix].entries
-		e.prefix = prefixOf(r.arena.key(e))
+		e.prefix = prefixOf(r.arena.key(e)[r.depth:])
 		*into = append(*into, e)
 	}
 	return partitions, nil

@@ -31,40 +31,45 @@ func (a arena) comparisonSort(entries []entry, compare func(a, b []byte) int) {
 
 // radixSort sorts entries whose keys share their first depth bytes, and whose prefixes are of the bytes after those.
 func (a arena) radixSort(entries, spare []entry, depth, levels int) {
-	if len(entries) <= fewEntries {
-		a.insertionSort(entries)
-		return
-	}
 	if levels == 0 {
 		a.comparisonSort(entries, bytes.Compare)
 		return
 	}
+	shift := 0
+	if len(entries) <= fewEntries {
+		insertionSort(entries)
+	} else {
+		shift = sortByDigit(entries, spare)
+	}
+	for start, end := 0, 1; start < len(entries); start, end = end, end+1 {
+		first := entries[start].prefix
+		for end < len(entries) && (entries[end].prefix^first)>>(shift&63) == 0 {
+			end++
+		}
+		switch tied := entries[start:end]; {
+		case len(tied) == 1:
+		case shift > 0:
+			a.radixSort(tied, spare[start:end], depth, levels-1)
+		case !first.whole():
+			a.radixSort(tied, spare[start:end], a.deepen(tied, depth+prefixBytes), levels-1)
+		}
+	}
+}
+
+// sortByDigit orders entries by the first bits in which their prefixes differ, and returns how many lie below those.
+func sortByDigit(entries, spare []entry) (shift int) {
 	var differing prefix
 	for _, e := range entries {
 		differing |= e.prefix ^ entries[0].prefix
 	}
 	if differing == 0 {
-		if !entries[0].prefix.whole() {
-			a.radixSort(entries, spare, a.deepen(entries, depth+prefixBytes), levels-1)
-		}
-		return
+		return 0
 	}
-
-	// The digit starts at the highest bit that differs, and has about as many values as there are entries.
+	// The digit has about as many values as there are entries.
 	width := min(bits.Len(uint(len(entries))), maxDigit)
-	shift := max(bits.Len64(uint64(differing))-width, 0) & 63
-	mask := prefix(1)<<width - 1
-	distribute(entries, spare, shift, mask)
-	for start := 0; start < len(entries); {
-		end := start + 1
-		for end < len(entries) && entries[end].prefix>>shift == entries[start].prefix>>shift {
-			end++
-		}
-		if end-start > 1 {
-			a.radixSort(entries[start:end], spare[start:end], depth, levels-1)
-		}
-		start = end
-	}
+	shift = max(bits.Len64(uint64(differing))-width, 0)
+	distribute(entries, spare, shift, prefix(1)<<width-1)
+	return shift
 }
 
 // distribute orders entries by one digit of their prefixes.
@@ -93,23 +98,22 @@ func (a arena) deepen(entries []entry, depth int) int {
 	for i := 1; i < len(entries) && len(shared) > 0; i++ {
 		shared = shared[:segment.Shared(shared, a.key(entries[i])[depth:])]
 	}
-	depth += len(shared)
+	a.setPrefixes(entries, depth+len(shared))
+	return depth + len(shared)
+}
+
+func (a arena) setPrefixes(entries []entry, depth int) {
 	for i, e := range entries {
 		entries[i].prefix = prefixOf(a.key(e)[depth:])
 	}
-	return depth
 }
 
-func (a arena) insertionSort(entries []entry) {
+// insertionSort orders entries by their prefixes alone. Reading keys here would take one cache miss after another.
+func insertionSort(entries []entry) {
 	for i := 1; i < len(entries); i++ {
 		e, j := entries[i], i
-		for ; j > 0; j-- {
-			before := entries[j-1]
-			if before.prefix < e.prefix ||
-				before.prefix == e.prefix && (e.prefix.whole() || bytes.Compare(a.key(before), a.key(e)) <= 0) {
-				break
-			}
-			entries[j] = before
+		for ; j > 0 && entries[j-1].prefix > e.prefix; j-- {
+			entries[j] = entries[j-1]
 		}
 		entries[j] = e
 	}

@@ -2,6 +2,7 @@ package sorter
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 )
 
@@ -44,6 +45,9 @@ type prefix uint64
 func prefixOf(key []byte) prefix {
 	if len(key) > prefixBytes {
 		return prefix(binary.BigEndian.Uint64(key)&^0xff | (prefixBytes + 1))
+	}
+	if cap(key) >= 8 { // The word is loaded whole, as a loop's end would be mispredicted.
+		return prefix(binary.BigEndian.Uint64(key[:8])&^(math.MaxUint64>>(8*len(key)&63)) | uint64(len(key)))
 	}
 	var padded uint64
 	for i, b := range key {

@@ -33,6 +33,7 @@ type Spool struct {
 	file     disk.Writer
 	onDisk   bool
 	removed  bool
+	shared   sharedFile
 }
 
 // New returns an empty spool. It takes memory from quota, in bytes, and makes the named file only if it must.
@@ -67,7 +68,7 @@ func (s *Spool) addSlab() bool {
 	if !s.quota.TryAcquire(size) {
 		return false
 	}
-	slab := memory.Alloc[byte](int(size))
+	slab := memory.Borrow(int(size))
 	s.slabs, s.room = append(s.slabs, slab), slab.Items
 	return true
 }
@@ -88,7 +89,7 @@ func (s *Spool) Remove() error {
 	defer s.mu.Unlock()
 	for _, slab := range s.slabs {
 		s.quota.Release(int64(len(slab.Items)))
-		slab.Free()
+		memory.GiveBack(slab)
 	}
 	s.slabs, s.room, s.removed = nil, nil, true
 	if !s.onDisk {
@@ -97,7 +98,7 @@ func (s *Spool) Remove() error {
 	return errors.Join(s.Seal(), s.disk.Remove(s.name))
 }
 
-// Open reads a range of the spool. It holds a file descriptor only from its first read of the disk until Close.
+// Open reads a range of the spool. Those that have come to the disk share one file descriptor until they are closed.
 func (s *Spool) Open(offset, length int64) io.ReadCloser {
 	return &reader{spool: s, offset: offset, end: offset + length}
 }
@@ -137,7 +138,7 @@ func (r *reader) Read(p []byte) (n int, err error) {
 
 func (r *reader) readDisk(p []byte) (int, error) {
 	if r.file == nil {
-		file, err := r.spool.disk.Open(r.spool.name)
+		file, err := r.spool.shared.hold(r.spool.disk, r.spool.name)
 		if err != nil {
 			return 0, diskFault(err)
 		}
@@ -154,7 +155,36 @@ func (r *reader) Close() error {
 	if r.file == nil {
 		return nil
 	}
-	return r.file.Close()
+	r.file = nil
+	return r.spool.shared.release()
+}
+
+// sharedFile is open for as long as anyone holds it.
+type sharedFile struct {
+	mu      sync.Mutex
+	file    disk.Reader
+	holders int
+}
+
+func (s *sharedFile) hold(in disk.Disk, name string) (_ disk.Reader, err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.holders == 0 {
+		if s.file, err = in.Open(name); err != nil {
+			return nil, err
+		}
+	}
+	s.holders++
+	return s.file, nil
+}
+
+func (s *sharedFile) release() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.holders--; s.holders > 0 {
+		return nil
+	}
+	return s.file.Close()
 }
 
 // diskFault marks err as the fault of this machine, not of the task.
