@@ -8,7 +8,6 @@ import (
 
 	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/jobs/glob"
-	"github.com/starling/starling/peer/client"
 )
 
 var findCommand = command{
@@ -80,8 +79,8 @@ func (s *shell) parseTerms(words []string) (terms []term, err error) {
 func named(pattern string, anyCase bool) term {
 	return func(it item) bool {
 		if anyCase {
-			return client.MatchName(strings.ToLower(pattern), strings.ToLower(path.Base(it.Path)))
+			return glob.Match(strings.ToLower(pattern), strings.ToLower(path.Base(it.Path)))
 		}
-		return client.MatchName(pattern, path.Base(it.Path))
+		return glob.Match(pattern, path.Base(it.Path))
 	}
 }

@@ -24,9 +24,9 @@ func FuzzSpread(f *testing.F) {
 			if choices++; choices > glob.MaxChoices {
 				t.Fatal("there are too many choices")
 			}
-			matched = matched || doublestar.MatchUnvalidated(choice, name)
+			matched = matched || glob.Match(choice, name)
 		}
-		if want := doublestar.MatchUnvalidated(pattern, name); matched != want {
+		if want := glob.Match(pattern, name); matched != want {
 			t.Fatalf("the pattern gives %t, and its choices %t", want, matched)
 		}
 	})

@@ -1,11 +1,13 @@
-// Package glob handles the braces of file patterns, which can make a short pattern stand for more than any machine
-// could try.
+// Package glob matches file patterns, and bounds their braces, which can make a short pattern stand for more than any
+// machine could try.
 package glob
 
 import (
 	"iter"
 	"regexp"
 	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/starling/starling/ring/errs"
 )
@@ -19,6 +21,17 @@ const (
 
 // IsPattern reports whether a path holds a character that is special in a pattern.
 func IsPattern(path string) bool { return strings.ContainsAny(path, `*?[{\`) }
+
+// Match reports whether a pattern matches a path. A malformed pattern matches none.
+func Match(pattern, name string) bool {
+	// Once a name has ended, the library sees only some of the ways in which the rest of a pattern can be empty, and
+	// "log*{,.gz}" would miss "log". So both get an end that no name holds. That would spoil a last "**".
+	matched, _ := doublestar.Match(pattern+"\x00", name+"\x00")
+	if !matched && strings.Contains(pattern, "**") {
+		matched, _ = doublestar.Match(pattern, name)
+	}
+	return matched
+}
 
 // token also matches escapes and classes, in which braces and commas are plain characters.
 var token = regexp.MustCompile(`(?s)\\.|\[[!^]?\]?(?:\\.|[^\]\\])*\]|[{,}]`)

@@ -20,3 +20,11 @@ func TestLimitsAreExact(t *testing.T) {
 		}
 	}
 }
+
+func TestTheEndOfAPatternMayMatchNothing(t *testing.T) {
+	for pattern, want := range map[string]bool{"log*{,.gz}": true, "log***": true, "log/**": true, "log?": false, "log[^a]": false, "log{": false} {
+		if got := glob.Match(pattern, "log"); got != want {
+			t.Errorf("%s: got %t", pattern, got)
+		}
+	}
+}

@@ -174,3 +174,45 @@ func FuzzAsJava(f *testing.F) {
 		}
 	})
 }
+
+// listed is the values of one key.
+type listed struct {
+	jobs.Values
+	left []string
+	now  string
+}
+
+func (l *listed) Value() []byte { return []byte(l.now) }
+
+func (l *listed) Next() bool {
+	if len(l.left) == 0 {
+		return false
+	}
+	l.now, l.left = l.left[0], l.left[1:]
+	return true
+}
+
+// A combiner changes no result of "-reducer aggregate".
+func FuzzAggregate(f *testing.F) {
+	f.Add("LongValueSum:a", "1\n-5\n+7", uint8(2))
+	f.Add("valuehistogram:a:b", "x\ty\t2\nz\nz\t3", uint8(2))
+	f.Add("StringValueMin:", "b\n\na", uint8(1))
+	f.Add("UniqValueCount:u", "b\nb\na", uint8(1))
+	f.Fuzz(func(t *testing.T, key, lines string, first uint8) {
+		fold := func(combining bool, values []string) (results []string, err error) {
+			r, _ := aggregate(combining)(nil, func(_, value []byte) { results = append(results, string(value)) })
+			err = r.Reduce([]byte(key), &listed{left: values})
+			return results, err
+		}
+		values := strings.Split(lines, "\n")
+		cut := 1 + int(first)%len(values)
+		want, refusal := fold(false, values)
+		got, err := fold(true, values[:cut])
+		if err == nil {
+			got, err = fold(false, append(got, values[cut:]...))
+		}
+		if (err == nil) != (refusal == nil) || err == nil && !slices.Equal(got, want) {
+			t.Fatalf("got %q and %v, want %q and %v", got, err, want, refusal)
+		}
+	})
+}

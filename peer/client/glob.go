@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bmatcuk/doublestar/v4"
-
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/jobs/glob"
 	"github.com/starling/starling/ring/errs"
@@ -89,7 +87,7 @@ func (g *globber) descend(dir string, elements []string) error {
 		return nil
 	}
 	for info, err := range g.tree.List(g.ctx, dir) {
-		if err == nil && MatchName(elements[0], info.Name) {
+		if err == nil && glob.Match(elements[0], info.Name) {
 			err = found(info.Name, info)
 		}
 		if err != nil && !absent(err) { // a directory may go while it is searched
@@ -97,10 +95,4 @@ func (g *globber) descend(dir string, elements []string) error {
 		}
 	}
 	return nil
-}
-
-// MatchName reports whether a pattern matches one name. A malformed pattern matches none.
-func MatchName(pattern, name string) bool {
-	matched, _ := doublestar.Match(pattern, name)
-	return matched
 }

@@ -6,10 +6,12 @@ import (
 	"errors"
 	"io"
 	"net"
+	"reflect"
 	"testing"
 	"testing/iotest"
 
 	"github.com/starling/starling/ring/errs"
+	"github.com/starling/starling/ring/wire"
 )
 
 // tape is a connection that reads and writes memory.
@@ -71,6 +73,26 @@ func FuzzStream(f *testing.F) {
 		}
 		if got, err := play(t, raw[:cut%uint(len(raw))]); !errors.Is(err, errs.Unknown) || !bytes.HasPrefix(data, got) {
 			t.Fatalf("a cut stream gave %d bytes and %v", len(got), err)
+		}
+	})
+}
+
+// A hello is small, and one of another protocol gives nothing but its version.
+func FuzzHello(f *testing.F) {
+	f.Add(wire.Encode(hello{Version: Protocol, Proof: []byte("proof"), Refusal: errs.ToWire(errs.Denied)}))
+	f.Add(wire.Encode(newerHello))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		frame, err := wire.AppendFrame(nil, data)
+		must(t, err)
+		got, err := readHello(&tape{played: bytes.NewReader(frame)})
+		if err != nil {
+			return
+		}
+		if len(data) > maxHello || got.Version != Protocol && !reflect.DeepEqual(got, hello{Version: got.Version}) {
+			t.Fatalf("%d bytes gave %+v", len(data), got)
+		}
+		if again, err := wire.Decode[hello](wire.Encode(got)); err != nil || !bytes.Equal(wire.Encode(again), wire.Encode(got)) {
+			t.Fatalf("%+v came back as %+v, %v", got, again, err)
 		}
 	})
 }

@@ -139,7 +139,7 @@ func (f *finder) resolve(input int, name string) error {
 }
 
 func (f *finder) visit(file File, s search) error {
-	if s.pattern == "" || doublestar.MatchUnvalidated(s.pattern, s.relative) {
+	if s.pattern == "" || glob.Match(s.pattern, s.relative) {
 		f.add(file, s)
 		s.pattern, s.depth = "", s.depth+1
 	}
@@ -199,7 +199,7 @@ func mayMatchBelow(pattern, dir string) bool {
 		if strings.Contains(element, "**") || !doublestar.ValidatePattern(element) {
 			return true
 		}
-		if !more || !doublestar.MatchUnvalidated(element, name) {
+		if !more || !glob.Match(element, name) {
 			return false
 		}
 		pattern = rest

@@ -40,8 +40,8 @@ func FuzzPruning(f *testing.F) {
 	f.Add("{a/b,c}/*/[d-f]", "a/b/x/e")
 	f.Add("a/**/?", "a/b/c/d")
 	f.Fuzz(func(t *testing.T, pattern, name string) {
-		if !fs.ValidPath(name) || !fs.ValidPath(pattern) || glob.Check(pattern) != nil || !doublestar.ValidatePattern(pattern) ||
-			!doublestar.MatchUnvalidated(pattern, name) {
+		if strings.Contains(pattern+name, "\x00") || !fs.ValidPath(name) || !fs.ValidPath(pattern) || glob.Check(pattern) != nil || !doublestar.ValidatePattern(pattern) ||
+			!glob.Match(pattern, name) {
 			return
 		}
 		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
