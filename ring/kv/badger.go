@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"strings"
-	"time"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -43,23 +42,9 @@ func OpenBadger(dir string, log *slog.Logger) (Store, error) {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
 	s := badgerStore{db, routine.NewGroup()}
-	s.work.Go(func(ctx context.Context) {
-		for took := time.Duration(0); routine.Wait(ctx, max(shedInterval, shedRest*took), nil); {
-			began := time.Now()
-			if err := shedPages(db); err != nil {
-				log.Debug("the database's pages stay resident", "error", err)
-			}
-			took = time.Since(began)
-		}
-	})
+	s.work.Go(func(ctx context.Context) { keepShedding(ctx, db, log) })
 	return s, nil
 }
-
-// Pages are shed every shedInterval, or so seldom that it takes a small part of one core.
-const (
-	shedInterval = 2 * time.Second
-	shedRest     = 50
-)
 
 type badgerStore struct {
 	db   *badger.DB

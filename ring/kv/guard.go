@@ -45,7 +45,7 @@ const (
 
 // awaitDescriptors holds a compaction back, which would leave out the keys of a table whose file it cannot open.
 func awaitDescriptors() {
-	for began := time.Now(); !hasSpareDescriptors(); time.Sleep(descriptorPatience / 20) {
+	for began := time.Now(); !hasSpareDescriptors(); <-time.After(descriptorPatience / 20) {
 		if time.Since(began) > descriptorPatience {
 			halt("the peer has too many open files for its database to be safe; raise the hard limit (ulimit -n, or LimitNOFILE) and start it again")
 		}

@@ -88,7 +88,7 @@ func TestADamagedTableStopsTheProcess(t *testing.T) {
 }
 
 func TestACompactionDoesNotGoOnWithoutDescriptors(t *testing.T) {
-	const tables, chunksEach = 5, 8 // as many tables as start a compaction, which makes one of each chunk
+	const newTables = 5 // as many as start a compaction
 	if childDir != "" {
 		must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: 40, Max: 40}))
 		store := open(t, childDir)
@@ -98,15 +98,15 @@ func TestACompactionDoesNotGoOnWithoutDescriptors(t *testing.T) {
 		return
 	}
 	dir := t.TempDir()
-	for table := range tables {
+	for table := range newTables {
 		store := open(t, dir)
-		fill(t, store, table*chunksEach, (table+1)*chunksEach)
+		fill(t, store, table, table+1)
 		must(t, store.Close())
 	}
 	wantChildToStop(t, dir, "ulimit -n")
 	store := open(t, dir)
 	defer store.Close()
-	wantChunks(t, store, tables*chunksEach)
+	wantChunks(t, store, newTables)
 }
 
 // Badger empties a log before it deletes it, and makes one before it gives it a size.

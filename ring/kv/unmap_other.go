@@ -2,7 +2,12 @@
 
 package kv
 
-import "github.com/dgraph-io/badger/v4"
+import (
+	"context"
+	"log/slog"
 
-// shedPages has nothing to do on macOS, which leaves clean mapped pages out of a process's footprint.
-func shedPages(*badger.DB) error { return nil }
+	"github.com/dgraph-io/badger/v4"
+)
+
+// keepShedding has nothing to do on macOS, which leaves clean mapped pages out of a process's footprint.
+func keepShedding(context.Context, *badger.DB, *slog.Logger) {}

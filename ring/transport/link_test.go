@@ -28,7 +28,7 @@ func TestANodeWhoseClockIsFarAheadConnects(t *testing.T) {
 	must(t, err)
 	defer caller.Close()
 	synctest.Test(t, func(t *testing.T) {
-		time.Sleep(200 * 365 * 24 * time.Hour)
+		routine.Wait(t.Context(), 200*365*24*time.Hour, nil) // on the clock of the bubble
 		ahead, err := New(config)
 		must(t, err)
 		caller.tls = ahead.tls
