@@ -4,6 +4,7 @@
 //	world      the peers, and doing it to them
 //	network    the simulated network; media is the disk, and process runs real peers instead
 //	workload   the clients, and the checks of what they were told
+//	soak       whether a long run's use of memory, descriptors and disk levels off
 //	report     the result
 //
 // A seed fixes the plan. It does not fix the schedule of goroutines, so two runs of one seed may differ.
@@ -14,11 +15,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
+	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/simulate/report"
 	"github.com/starling/starling/simulate/scenario"
+	"github.com/starling/starling/simulate/soak"
 	"github.com/starling/starling/simulate/workload"
 	"github.com/starling/starling/simulate/world"
 )
@@ -35,6 +39,9 @@ type Options struct {
 
 // Run fails only if the simulation could not be carried out. A broken promise is in the report.
 func Run(ctx context.Context, plan scenario.Plan, options Options) (*report.Report, error) {
+	if plan.Soak && options.Binary == "" {
+		return nil, errs.Invalid.New("%s is a soak, which needs --processes", plan.Name)
+	}
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	r := run{plan: plan, recorder: report.NewRecorder(plan), patience: cmp.Or(options.Patience, 90*time.Second)}
@@ -91,6 +98,9 @@ func (r run) run(ctx context.Context) error {
 	var both sync.WaitGroup
 	both.Go(func() { r.world.Inflict(storm) })
 	both.Go(func() { load.Run(storm) })
+	if r.plan.Soak {
+		both.Go(func() { r.checkGrowth(storm) })
+	}
 	both.Wait()
 
 	r.check(report.Settling, r.within(ctx, r.plan.RepairAfter, r.settle))
@@ -105,6 +115,19 @@ func (r run) check(name report.CheckName, violation error) {
 	if r.recorder.Ran(name); violation != nil {
 		r.recorder.Violate(name, violation)
 	}
+}
+
+func (r run) checkGrowth(ctx context.Context) {
+	readings := r.world.Gauge(ctx)
+	var lifelong []scenario.Peer
+	r.recorder.Edit(func(so *report.Report) {
+		lifelong = slices.DeleteFunc(r.world.Running(), func(p scenario.Peer) bool {
+			return int(p) > r.plan.Peers || slices.ContainsFunc(so.Outages, func(outage report.Span) bool { return outage.Peer == p })
+		})
+	})
+	trends, err := soak.Judge(readings, lifelong, r.plan.Duration)
+	r.recorder.Edit(func(so *report.Report) { so.Readings, so.Trends = readings, trends })
+	r.check(report.Growth, err)
 }
 
 // leastPerSecond is about a fiftieth of what succeeds with no faults.

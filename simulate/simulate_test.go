@@ -99,7 +99,7 @@ func TestScenarios(t *testing.T) {
 	for seed := range uint64(6) {
 		tests[fmt.Sprint("seed-", seed)] = func(t *testing.T) { mustPass(t, load(t, scenario.Default), seed) }
 	}
-	for _, s := range all {
+	for _, s := range slices.DeleteFunc(all, func(s scenario.Scenario) bool { return s.Soak }) {
 		tests[s.Name] = func(t *testing.T) {
 			if result, shows := mustPass(t, s, 100), evidence[s.Name]; shows != nil && !shows(result) {
 				t.Error("the run passed without reaching what it is there for")

@@ -2,6 +2,7 @@
 package process
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,7 +33,9 @@ type Peer struct {
 	Secret identity.Secret
 	// Address is picked by Start if it is empty.
 	Address identity.Address
-	Flags   []string
+	// HTTP is where the peer serves it, by default on any free port of loopback.
+	HTTP  identity.Address
+	Flags []string
 
 	process *os.Process
 	exited  chan struct{}
@@ -87,7 +90,7 @@ func (p *Peer) Start(seeds ...identity.Address) (err error) {
 		return err
 	}
 	defer log.Close()
-	args := slices.Concat(p.Command[1:], []string{"join", "--data", p.Data(), "--listen", string(p.Address), "--http", "127.0.0.1:0"}, p.Flags)
+	args := slices.Concat(p.Command[1:], []string{"join", "--data", p.Data(), "--listen", string(p.Address), "--http", string(cmp.Or(p.HTTP, "127.0.0.1:0"))}, p.Flags)
 	for _, seed := range seeds {
 		args = append(args, string(seed))
 	}

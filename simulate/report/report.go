@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/starling/starling/simulate/scenario"
+	"github.com/starling/starling/simulate/soak"
 )
 
 // Seconds is a time since the workload began, or a length of time.
@@ -59,6 +60,7 @@ const (
 	Copies   CheckName = "copies"
 	Peers    CheckName = "peers"
 	Progress CheckName = "progress"
+	Growth   CheckName = "growth"
 )
 
 // Check is a check and what it found.
@@ -82,6 +84,8 @@ var checks = []Check{
 	{Name: Progress, Claim: "enough operations and jobs succeeded"},
 }
 
+var growthCheck = Check{Name: Growth, Claim: "memory, goroutines, descriptors and disk use level off"}
+
 // Report is a whole run.
 type Report struct {
 	Scenario  string  `json:"scenario"`
@@ -103,6 +107,9 @@ type Report struct {
 	Jobs       []Span   `json:"jobs"`
 	Tasks      []Span   `json:"tasks"`
 	Samples    []Sample `json:"samples"`
+	// Readings and Trends are those of a soak.
+	Readings []soak.Reading `json:"readings,omitempty"`
+	Trends   []soak.Trend   `json:"trends,omitempty"`
 }
 
 // Violations returns what a check found.
@@ -138,7 +145,10 @@ func NewRecorder(plan scenario.Plan) *Recorder {
 		Scenario: plan.Name, Seed: plan.Seed, Peers: plan.Peers, Duration: Seconds(plan.Duration.Seconds()), Checks: slices.Clone(checks),
 		Faults: []Span{}, Outages: []Span{}, Operations: []Span{}, Jobs: []Span{}, Tasks: []Span{}, Samples: []Sample{},
 	}}
-	for i := range checks {
+	if plan.Soak {
+		r.report.Checks = append(r.report.Checks, growthCheck)
+	}
+	for i := range r.report.Checks {
 		r.report.Checks[i].Violations = []string{}
 	}
 	return r

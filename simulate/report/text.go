@@ -47,6 +47,9 @@ func (r *Report) Totals() []string {
 	if i := slices.IndexFunc(r.Samples, func(s Sample) bool { return s.At >= r.Duration && s.Settled }); i >= 0 {
 		totals = append(totals, fmt.Sprintf("settled %s after the faults stopped", r.Samples[i].At-r.Duration))
 	}
+	for _, trend := range r.Trends {
+		totals = append(totals, trend.String())
+	}
 	return totals
 }
 

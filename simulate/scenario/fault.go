@@ -88,6 +88,8 @@ type Fault struct {
 	Rate float64       `yaml:"rate,omitempty"`
 	By   time.Duration `yaml:"by,omitempty"`
 	Step trace.Step    `yaml:"step,omitempty"`
+	// Every repeats the fault until the run ends. A plan has each repeat as a fault of its own.
+	Every time.Duration `yaml:"every,omitempty"`
 }
 
 // String leaves out the times.

@@ -25,6 +25,17 @@ func (p Plan) Has(kinds ...Kind) bool {
 	return slices.ContainsFunc(p.Faults, func(f Fault) bool { return slices.Contains(kinds, f.Do) })
 }
 
+// soakSlowness keeps a soak to about half a core.
+const soakSlowness = 5
+
+// Pace stretches a pause between two uses of the cluster, if the plan is a soak.
+func (p Plan) Pace(pause time.Duration) time.Duration {
+	if p.Soak {
+		return soakSlowness * pause
+	}
+	return pause
+}
+
 // Write writes the plan as a scenario, which can be edited and run.
 func (p Plan) Write(w io.Writer) error {
 	p.Random = nil
@@ -43,7 +54,10 @@ func (s Scenario) Plan(seed uint64, processes bool) (Plan, error) {
 	if kind := s.NeedsSimulation(); processes && kind != "" {
 		return Plan{}, errs.Invalid.New("%s: the fault %s needs the simulated network or disk, and cannot go with --processes", s.Name, kind)
 	}
-	p.Scenario, p.Faults = s, slices.Clone(s.Faults)
+	p.Scenario, p.Faults = s, nil
+	for _, f := range s.Faults {
+		p.addRepeats(f)
+	}
 	p.addRandom(slices.DeleteFunc(slices.Clone(s.Random), func(k Kind) bool { return processes && !kinds[k].real }))
 	for i := range p.Faults {
 		p.complete(&p.Faults[i])
@@ -59,6 +73,13 @@ type planner struct {
 
 func (p *planner) between(low, high time.Duration) time.Duration {
 	return (low + time.Duration(p.Float64()*float64(high-low))).Truncate(time.Millisecond)
+}
+
+func (p *planner) addRepeats(f Fault) {
+	every := cmp.Or(min(f.Every, p.Duration), p.Duration)
+	for f.Every = 0; f.At < p.Duration; f.At += every {
+		p.Faults = append(p.Faults, f)
+	}
 }
 
 // shuffled returns the first peers in a random order.

@@ -27,6 +27,7 @@ const (
 	MaxPeers    = 50
 	MaxDuration = time.Hour
 	maxFileSize = 1 << 20
+	maxRepeats  = 10_000
 )
 
 // Default is the name of the scenario that runs when none is named.
@@ -41,7 +42,10 @@ type Scenario struct {
 	// Duration is how long the workload and the faults go on.
 	Duration    time.Duration `yaml:"duration"`
 	RepairAfter time.Duration `yaml:"repair_after"`
-	Faults      []Fault       `yaml:"faults"`
+	// Soak makes the load light and its data bounded, and checks that the peers' use of their machines levels off. It
+	// needs real processes.
+	Soak   bool    `yaml:"soak,omitempty"`
+	Faults []Fault `yaml:"faults"`
 	// Random lists kinds of which the seed adds faults.
 	Random []Kind `yaml:"random,omitempty"`
 }
@@ -127,6 +131,7 @@ func (s Scenario) validate() error {
 			return err
 		}
 	}
+	planned := 0
 	for i, f := range s.Faults {
 		machines := s.Peers
 		for j, other := range s.Faults {
@@ -136,6 +141,12 @@ func (s Scenario) validate() error {
 		}
 		if err := f.validate(machines, s.Duration); err != nil {
 			return fmt.Errorf("fault %d: %w", i+1, err)
+		}
+		if f.Every > 0 {
+			planned += int(s.Duration / f.Every)
+		}
+		if planned > maxRepeats {
+			return fmt.Errorf("fault %d: faults can be repeated up to %d times in all", i+1, maxRepeats)
 		}
 	}
 	return nil
@@ -163,6 +174,8 @@ func (f Fault) validate(machines int, duration time.Duration) error {
 		return errors.New("remove needs the peers that died or were wiped")
 	case f.For != 0 && !t.lasts, f.Rate != 0 && t.rate == 0, f.By != 0 && t.by == 0, f.Step != "" && f.Do != CrashAt:
 		return fmt.Errorf("it sets something that %s does not take", f.Do)
+	case f.Every != 0 && (f.Every < time.Second || !t.lasts && f.Do != Rot):
+		return errors.New("every must be at least 1s, and is for rot and the faults that take for")
 	case f.For < 0 || f.By < 0 && f.Do != Skew:
 		return errors.New("a duration is negative")
 	case !(f.Rate >= 0 && f.Rate <= 1):

@@ -204,18 +204,22 @@ func (a *arena) readFinally(v visit) error {
 }
 
 func (w *Workload) checkHistory(ctx context.Context) error {
-	for _, a := range w.arenas {
-		if err := w.insist(ctx, a.readFinally); err != nil { // what is known of it may still show why
-			w.recorder.Violate(report.History, fmt.Errorf("%s cannot be read: %w", a.root, err))
-			now := int64(w.recorder.Now() * 1e9)
-			a.history = append(a.history, porcupine.Operation{Input: request{verb: verbFinish}, Output: reply{}, Call: now, Return: now})
-		}
-		switch result, info := porcupine.CheckOperationsVerbose(arenaModel, a.history, checkTimeout); result {
-		case porcupine.Illegal:
-			w.recorder.Violate(report.History, fmt.Errorf("%s: %s", a.root, describe(a.history, info)))
-		case porcupine.Unknown:
-			w.recorder.Violate(report.History, fmt.Errorf("%s: its history could not be checked in %s", a.root, checkTimeout))
-		}
+	for _, a := range w.arenas[w.tidiedArenas:] {
+		w.checkArena(ctx, a)
 	}
 	return w.insist(ctx, visit.checkTangle)
+}
+
+func (w *Workload) checkArena(ctx context.Context, a *arena) {
+	if err := w.insist(ctx, a.readFinally); err != nil { // what is known of it may still show why
+		w.recorder.Violate(report.History, fmt.Errorf("%s cannot be read: %w", a.root, err))
+		now := int64(w.recorder.Now() * 1e9)
+		a.history = append(a.history, porcupine.Operation{Input: request{verb: verbFinish}, Output: reply{}, Call: now, Return: now})
+	}
+	switch result, info := porcupine.CheckOperationsVerbose(arenaModel, a.history, checkTimeout); result {
+	case porcupine.Illegal:
+		w.recorder.Violate(report.History, fmt.Errorf("%s: %s", a.root, describe(a.history, info)))
+	case porcupine.Unknown:
+		w.recorder.Violate(report.History, fmt.Errorf("%s: its history could not be checked in %s", a.root, checkTimeout))
+	}
 }

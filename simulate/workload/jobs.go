@@ -36,17 +36,23 @@ type job struct {
 	ended *cluster.Job
 	// seen is set once any client has found the output, which must then stay.
 	seen atomic.Bool
+	// left is set once the submitter has done with it.
+	left atomic.Bool
 }
 
 // runJobs runs one job after another.
 func (w *Workload) runJobs(ctx context.Context, random *rand.Rand, kinds []jobKind, pause time.Duration) {
-	for routine.Wait(ctx, pause, nil) {
+	for routine.Wait(ctx, w.plan.Pace(pause), nil) {
 		running := w.world.Running()
 		if len(running) == 0 {
 			continue
 		}
 		peer := running[random.IntN(len(running))]
-		if c, err := w.world.NewClient(peer); err == nil {
+		known := []scenario.Peer{peer}
+		if w.plan.Soak { // whose jobs are soon forgotten, so their end must be seen even if that peer stays away
+			known = append(known, running...)
+		}
+		if c, err := w.world.NewClient(known...); err == nil {
 			visit{w, c, ctx, peer, random}.runJob(kinds)
 			c.Close()
 		}
@@ -60,6 +66,7 @@ func (v visit) runJob(kinds []jobKind) {
 	j.spec.Inputs, j.spec.Output, j.spec.Reducers = []string{inputDir}, fmt.Sprint("/output/", len(v.jobs)), reducers
 	v.jobs = append(v.jobs, j)
 	v.mu.Unlock()
+	defer j.left.Store(true)
 
 	limited, cancel := context.WithTimeout(context.WithoutCancel(v.ctx), operationTimeout)
 	id, err := v.Submit(limited, j.spec)
@@ -140,13 +147,20 @@ func (v visit) checkOutput(j *job, must fate) error {
 
 // finishJobs waits for the jobs that are still running.
 func (w *Workload) finishJobs(ctx context.Context) error {
-	for _, j := range w.jobs {
-		if err := w.insist(ctx, func(v visit) error { return v.finishJob(j) }); err != nil {
-			return fmt.Errorf("job %s: %w", j.id, err)
+	for _, j := range w.jobs[w.tidiedJobs:] {
+		if err := w.checkJob(ctx, j); err != nil {
+			return err
 		}
-		j.span.What = j.spec.Name + " to " + j.spec.Output
-		w.recorder.Edit(func(r *report.Report) { r.Jobs = append(r.Jobs, j.span) })
 	}
+	return nil
+}
+
+func (w *Workload) checkJob(ctx context.Context, j *job) error {
+	if err := w.insist(ctx, func(v visit) error { return v.finishJob(j) }); err != nil {
+		return fmt.Errorf("job %s: %w", j.id, err)
+	}
+	j.span.What = j.spec.Name + " to " + j.spec.Output
+	w.recorder.Edit(func(r *report.Report) { r.Jobs = append(r.Jobs, j.span) })
 	return nil
 }
 

@@ -13,7 +13,7 @@ import (
 const (
 	keepsakesDir   = "/keepsakes"
 	firstKeepsakes = 6
-	// maxKeepsakes keeps the data of a long run level: past it, each new one replaces another.
+	// maxKeepsakes keeps the data of a long run level: past it, one must go before another comes.
 	maxKeepsakes = 400
 )
 
@@ -33,7 +33,15 @@ const (
 	beGone
 )
 
-func (v visit) keep() (string, error) { return v.keepOfSize(v.pickSize()) }
+func (v visit) keep() (string, error) {
+	v.mu.Lock()
+	full := len(v.kept) > maxKeepsakes
+	v.mu.Unlock()
+	if full {
+		return v.revisit()
+	}
+	return v.keepOfSize(v.pickSize())
+}
 
 func (v visit) keepOfSize(size int) (string, error) {
 	v.mu.Lock()

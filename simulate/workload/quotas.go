@@ -77,16 +77,17 @@ func (v visit) checkMeter(dir string) error {
 }
 
 func (w *Workload) checkMeters(ctx context.Context) error {
-	dirs := []string{crowdedDir}
-	for _, a := range w.arenas {
-		if a.metered && a.made.Load() {
-			dirs = append(dirs, a.dir(0))
-		}
-	}
-	for _, dir := range dirs {
-		if err := w.insist(ctx, func(v visit) error { return v.checkMeter(dir) }); err != nil {
+	for _, a := range w.arenas[w.tidiedArenas:] {
+		if err := w.checkMeterOf(ctx, a); err != nil {
 			return err
 		}
 	}
-	return nil
+	return w.insist(ctx, func(v visit) error { return v.checkMeter(crowdedDir) })
+}
+
+func (w *Workload) checkMeterOf(ctx context.Context, a *arena) error {
+	if !a.metered || !a.made.Load() {
+		return nil
+	}
+	return w.insist(ctx, func(v visit) error { return v.checkMeter(a.dir(0)) })
 }

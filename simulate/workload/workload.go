@@ -57,6 +57,8 @@ type Workload struct {
 	keepsakes []*keepsake
 	kept      []*keepsake // those that exist and are not in use
 	jobs      []*job
+	// In a soak, so many of the first arenas and jobs have been checked and deleted.
+	tidiedArenas, tidiedJobs int
 }
 
 // visit is one operation of one client, through one peer.
@@ -105,11 +107,18 @@ func (w *Workload) Run(ctx context.Context) {
 		switch program := i - fileClients - jobRunners; {
 		case i < fileClients:
 			clients.Go(func() { w.useFiles(ctx, random) })
+		case w.plan.Soak: // where one client takes every kind in turn
+			if i == fileClients {
+				clients.Go(func() { w.runJobs(ctx, random, slices.Concat(w.builtin, w.programs), jobPause) })
+			}
 		case program < 0:
 			clients.Go(func() { w.runJobs(ctx, random, w.builtin, jobPause) })
 		default:
 			clients.Go(func() { w.runJobs(ctx, random, w.programs[program:program+1], programPause) })
 		}
+	}
+	if w.plan.Soak {
+		clients.Go(func() { w.tidy(ctx) })
 	}
 	clients.Wait()
 }
@@ -117,7 +126,7 @@ func (w *Workload) Run(ctx context.Context) {
 func (w *Workload) useFiles(ctx context.Context, random *rand.Rand) {
 	var underWay errgroup.Group
 	underWay.SetLimit(maxUnderWay)
-	for routine.Wait(ctx, time.Duration(random.Int64N(int64(thinkTime))), nil) {
+	for routine.Wait(ctx, time.Duration(random.Int64N(int64(w.plan.Pace(thinkTime)))), nil) {
 		own, done := rand.New(rand.NewPCG(random.Uint64(), 0)), make(chan struct{})
 		underWay.TryGo(func() error {
 			defer close(done)
@@ -242,6 +251,9 @@ func (w *Workload) Check(ctx context.Context, patience time.Duration) {
 	run(w.checkKeepsakes, report.Files, report.Deletes)
 	run(w.checkHistory, report.History)
 	run(w.checkMeters, report.Quotas)
+	if w.plan.Soak {
+		run(w.awaitExpiry, report.Deletes)
+	}
 }
 
 // Blocks lists the blocks of every file in the cluster.

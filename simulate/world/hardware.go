@@ -51,6 +51,9 @@ func settings(plan scenario.Plan) config.Settings {
 	s := config.Defaults()
 	s.Shards, s.Cores, s.Memory, s.Layout.BlockSize = 4, 2, 128<<20, BlockSize
 	s.RepairAfter, s.DeleteGrace, s.ScrubRate = plan.RepairAfter, time.Second, 64<<30
+	if plan.Soak {
+		s.Trash, s.History, s.ScrubRate = 20*time.Second, 30*time.Second, config.Defaults().ScrubRate
+	}
 	return s
 }
 
@@ -59,5 +62,6 @@ func flags(s config.Settings) []string {
 		fmt.Sprint("--shards=", s.Shards), fmt.Sprint("--cores=", s.Cores), fmt.Sprint("--memory=", s.Memory),
 		fmt.Sprint("--block-size=", s.Layout.BlockSize), fmt.Sprint("--repair-after=", s.RepairAfter),
 		fmt.Sprint("--delete-grace=", s.DeleteGrace), fmt.Sprint("--scrub-rate=", s.ScrubRate),
+		fmt.Sprint("--trash=", s.Trash), fmt.Sprint("--history=", s.History),
 	}
 }

@@ -53,7 +53,7 @@ func Retry(ctx context.Context, try func() error) error {
 
 // sample draws the course of recovery.
 func (w *World) sample(ctx context.Context) {
-	for routine.Wait(ctx, sampleInterval, nil) {
+	for routine.Wait(ctx, w.plan.Pace(sampleInterval), nil) {
 		_ = w.ask(ctx, func(ctx context.Context, c *client.Client) error { // a peer that does not answer leaves a gap
 			status, err := c.Status(ctx)
 			if err != nil {

@@ -112,7 +112,9 @@ func (m *realMachine) flipBit(name string) error {
 }
 
 func (m *realMachine) move() (err error) {
-	m.peer.Address, err = process.FreeAddress()
+	if m.peer.Address, err = process.FreeAddress(); err == nil {
+		m.peer.HTTP, err = process.FreeAddress()
+	}
 	return err
 }
 
