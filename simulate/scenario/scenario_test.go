@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"bytes"
+	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -53,6 +54,20 @@ func TestRandomPlans(t *testing.T) {
 	}
 }
 
+func TestAFaultRepeats(t *testing.T) {
+	s, err := Parse([]byte("faults: [{at: 1s, every: 3s, do: kill, for: 1s}, {at: 5s, do: join}]"))
+	ringtest.Must(t, err)
+	plan, err := s.Plan(1, true)
+	ringtest.Must(t, err)
+	var got []string
+	for _, f := range plan.Faults {
+		got = append(got, fmt.Sprint(f.At, " ", f.Do, " ", f.Every))
+	}
+	if want := []string{"1s kill 0s", "4s kill 0s", "5s join 0s", "7s kill 0s"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestMistakesAreNamed(t *testing.T) {
 	for text, want := range map[string]string{
 		"":                             "is empty",
@@ -68,6 +83,8 @@ func TestMistakesAreNamed(t *testing.T) {
 		"faults: [{do: loss, rate: 20}]":                           "from 0 to 1",
 		"faults: [{do: loss, rate: .nan}]":                         "from 0 to 1",
 		"faults: [{do: crash-at, step: lunch}]":                    `no step "lunch"`,
+		"faults: [{do: join, every: 1s}]":                          "every must be",
+		"faults: [{do: kill, every: 1ns}]":                         "every must be",
 		"faults: [{do: remove}]":                                   "needs the peers",
 		"faults: [{do: partition}]":                                "cannot go with --processes",
 		"peers: 3\n---\npeers: 4":                                  "one scenario",

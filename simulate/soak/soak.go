@@ -41,7 +41,7 @@ var gauges = []gauge{
 	{Heap, "go_memstats_heap_alloc_bytes", true, 2 << 20},
 	{Goroutines, "go_goroutines", false, 5},
 	{Descriptors, "process_open_fds", false, 3},
-	{Database, "", true, 16 << 20}, // which comes and goes in tables of that size
+	{Database, "", true, 16 << 20},
 	{Files, "", true, 2 << 20},
 }
 
@@ -64,6 +64,8 @@ type Trend struct {
 	// above the floor, and a leak lifts it.
 	Floors [3]int64 `json:"floors"`
 	Peak   int64    `json:"peak"`
+	// Halved says that after the first third it fell to half of its peak so far.
+	Halved bool `json:"halved"`
 }
 
 func (t Trend) String() string {
@@ -91,12 +93,21 @@ func Judge(readings []Reading, lifelong []scenario.Peer, run time.Duration) (tre
 				return trends, errors.Join(err, fmt.Errorf("peer %d has too few readings of %s", peer, g.Resource))
 			}
 			trends = append(trends, trend)
-			if before := trend.Floors[1]; trend.Floors[2] > before+before/10+g.slack {
+			if g.grows(trend) {
 				err = errors.Join(err, errors.New(trend.String()))
 			}
 		}
 	}
 	return trends, err
+}
+
+func (g gauge) grows(t Trend) bool {
+	// The database gathers some 75 MiB between compactions, which may be further apart than a third of the run. Then
+	// its floors say only when those came, and what counts is how much they freed.
+	if g.Resource == Database && t.Halved {
+		return false
+	}
+	return t.Floors[2] > t.Floors[1]+t.Floors[1]/10+g.slack
 }
 
 func follow(readings []Reading, peer scenario.Peer, resource Resource, run time.Duration) (_ Trend, known bool) {
@@ -106,6 +117,7 @@ func follow(readings []Reading, peer scenario.Peer, resource Resource, run time.
 		if amount, read := r.Use[resource]; read && r.Peer == peer {
 			third := min(int(3*r.At/run.Seconds()), 2)
 			thirds[third], trend.Peak = append(thirds[third], amount), max(trend.Peak, amount)
+			trend.Halved = trend.Halved || third > 0 && amount <= trend.Peak/2
 		}
 	}
 	for i, amounts := range thirds {
