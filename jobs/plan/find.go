@@ -38,6 +38,9 @@ func findInputs(ctx context.Context, in storage.Input, spec jobs.Spec) ([]input.
 	if err := cmp.Or(err, lookup.Wait()); err != nil || !exists {
 		return found, err
 	}
+	if !output.IsDir { // most likely the last input of a command that lacks its output, which no flag should destroy
+		return nil, errs.Exists.New("output %s is a file; the last path names a new directory for the output", spec.Output)
+	}
 	if !spec.Overwrite {
 		return nil, errs.Exists.New("output %s already exists; choose another name or use --overwrite", spec.Output)
 	}
