@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -77,6 +76,7 @@ func newRoot() *cobra.Command {
 	root.AddCommand(secretCommand(), caCommand(), uiCommand(), demoCommand())
 	addVersion(root)
 	addCompletions(root)
+	explainMistakes(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	return root
 }
@@ -84,16 +84,7 @@ func newRoot() *cobra.Command {
 // group is a command that only holds others.
 func group(name, summary string, commands ...*cobra.Command) *cobra.Command {
 	parent := &cobra.Command{
-		Use: name, Short: summary, SuggestionsMinimumDistance: 2,
-		Args: func(command *cobra.Command, args []string) error {
-			err := cobra.NoArgs(command, args)
-			if err != nil {
-				if near := command.SuggestionsFor(args[0]); len(near) > 0 {
-					return fmt.Errorf("%w; did you mean %s?", err, strings.Join(near, " or "))
-				}
-			}
-			return err
-		},
+		Use: name, Short: summary, Args: refuseUnknown,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	parent.AddCommand(commands...)

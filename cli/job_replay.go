@@ -47,6 +47,9 @@ takes the place of the side file with its name. Nothing in the cluster is change
 		for line := range strings.Lines(string(result.Log)) {
 			fmt.Fprintln(out, printableLine(line))
 		}
+		if names := scene.SideFiles(); err != nil && len(*mended) == 0 && len(names) > 0 {
+			fmt.Fprintf(out, "It ran with the files that the job shipped. To try a mended one, add --file with one of: %s\n", terminal.Printable(strings.Join(names, ", ")))
+		}
 		if err == nil {
 			fmt.Fprintf(out, "%s succeeded this time.\n", scene.Task())
 		}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -136,6 +137,7 @@ func runLocally(command *cobra.Command, spec jobs.Spec, settings config.Settings
 }
 
 func runOnCluster(command *cobra.Command, peers *client.Client, spec jobs.Spec, f runFlags) error {
+	typed := slices.Clone(spec.Inputs)
 	err := resolvePaths(&spec, func(typed string) (string, error) { return shell.ClusterPath(command.Context(), peers, typed) })
 	if err != nil {
 		return launchError{err}
@@ -148,6 +150,8 @@ func runOnCluster(command *cobra.Command, peers *client.Client, spec jobs.Spec, 
 	case err != nil && command.Context().Err() != nil:
 		fmt.Fprintln(command.ErrOrStderr(), "The job was not started.")
 		return err
+	case errs.KindOf(err) == errs.NotFound:
+		return launchError{explainLocalInput(err, typed, spec.Inputs)}
 	case err != nil:
 		return launchError{err}
 	case f.detach && f.asJSON:

@@ -22,6 +22,9 @@ const (
 	barSteps = 1000
 	// longWait is how long a job must have waited for the reason to be worth a line.
 	longWait = 2 * time.Second
+	// earlyWarnings are shown as they come, and the rest if the job succeeds. A mistake in a job fails every try of
+	// every task, and they would bury the report of it.
+	earlyWarnings = 3
 )
 
 // jobWatcher tells the person who is waiting for a job what happens to it, and each thing once.
@@ -97,7 +100,7 @@ func (w *jobWatcher) show(job cluster.Job) {
 		w.say(describeFailure(job.ID, job.Failure.Error()))
 		return
 	}
-	w.warn(job.Status)
+	w.warn(job.Warnings[:min(len(job.Warnings), earlyWarnings)])
 	if job.Waiting == "" || w.waitingSince.IsZero() {
 		w.waitingSince = time.Now()
 	} else if time.Since(w.waitingSince) > longWait {
@@ -105,8 +108,8 @@ func (w *jobWatcher) show(job cluster.Job) {
 	}
 }
 
-func (w *jobWatcher) warn(s task.Status) {
-	for _, warning := range s.Warnings {
+func (w *jobWatcher) warn(warnings []string) {
+	for _, warning := range warnings {
 		w.say("warning: " + warning)
 	}
 }
@@ -159,7 +162,7 @@ func (w *jobWatcher) reportEnd(job cluster.Job, asJSON bool) error {
 		}
 		return errReported
 	}
-	w.warn(job.Status)
+	w.warn(job.Warnings)
 	terminal.WarnOfShortfall(out, job.Shortfall)
 	if err := printSummary(out, job); err != nil {
 		return err

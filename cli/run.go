@@ -36,6 +36,9 @@ The command waits for the job, and Ctrl-C ends only the waiting. With --local it
 			return runDistcp(line, jobs.Mirror, words)
 		}
 		registry := builtin.Registry()
+		if err := checkJobName(registry, name, words); err != nil {
+			return usageError{err}
+		}
 		if strings.Contains(name, "/") { // a user's program
 			registry = jobs.Registry{name: {}}
 		}

@@ -130,7 +130,13 @@ func (l *jobLine) run(name string, fill func(*jobs.Spec) error) error {
 	if len(l.keys) > 0 && !l.local {
 		l.warn(strings.Join(slices.Sorted(maps.Keys(l.keys)), ", ") + ": keys for S3 are not sent to a cluster, whose peers use their own")
 	}
-	return launch(l.command, spec, l.runFlags)
+	err := launch(l.command, spec, l.runFlags)
+	if _, refused := errors.AsType[launchError](err); !refused && errors.Is(err, errReported) {
+		for _, name := range unshipped(spec) {
+			fmt.Fprintf(l.command.ErrOrStderr(), "A task has only the files that are shipped with it. To ship %[1]s, add: -files %[1]s\n", terminal.Printable(name))
+		}
+	}
+	return err
 }
 
 func (l *jobLine) complete(spec *jobs.Spec, fill func(*jobs.Spec) error) error {

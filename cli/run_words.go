@@ -62,7 +62,7 @@ func (l *jobLine) takeOption(words []string) ([]string, error) {
 	flag, value, hasValue := l.lookUp(word)
 	switch {
 	case flag == nil:
-		return nil, usageError{fmt.Errorf("unknown flag: %s", word)}
+		return nil, usageError{unknownFlag(l.command.Flags(), word)}
 	case flag.Name == "help" || flag.Name == "info":
 		return nil, pflag.ErrHelp // which Cobra answers with the command's help
 	case hasValue:

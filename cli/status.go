@@ -30,7 +30,7 @@ func statusCommand() *cobra.Command {
 func printStatus(w io.Writer, status api.Status) error {
 	table := newTable(w)
 	fmt.Fprintln(table, "PEER\tADDRESS\tSTATE\tZONE\tSTORED\tFREE\tTASKS\tSHARDS LED\tTO REPAIR\tVERSION")
-	alive := 0
+	alive, silent := 0, 0
 	for _, p := range status.Peers {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t", p.ID.Short(), p.Listen, p.State, terminal.Printable(cmp.Or(string(p.Zone), "-")))
 		repair := "-"
@@ -44,10 +44,15 @@ func printStatus(w io.Writer, status api.Status) error {
 				size(p.Stored), size(p.Free), size(p.Capacity), p.Tasks, p.Slots, p.ShardsLed, repair, terminal.Printable(p.Version))
 		}
 		if p.State != api.Dead {
-			alive++
+			if alive++; p.Slots == 0 {
+				silent++
+			}
 		}
 	}
 	fmt.Fprintf(table, "\n%d of %s alive. ", alive, plural(len(status.Peers), "peer"))
+	if silent > 0 {
+		fmt.Fprintf(table, "%d of those did not answer, and may have just died. ", silent)
+	}
 	switch {
 	case !status.Available:
 		fmt.Fprintln(table, "Unavailable: part of the ledger has no majority or is electing a leader.")

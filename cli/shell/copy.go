@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"time"
 
@@ -109,6 +110,19 @@ func (c *copier) run(tasks []task) error {
 	return c.group.Wait()
 }
 
+// badLink says why a link on this machine cannot be followed.
+func badLink(name string) error {
+	switch target, err := os.Stat(name); {
+	case errors.Is(err, os.ErrNotExist):
+		return errors.New("is a link to something that does not exist")
+	case errors.Is(err, os.ErrPermission):
+		return errors.New("is a link to something that you may not read")
+	case err == nil && !target.IsDir():
+		return errors.New("is a link to something that is not a file or a directory")
+	}
+	return errors.New("is a link that leads in a circle")
+}
+
 // tree copies a directory whose target is ready.
 func (c *copier) tree(t task, parent *folder) error {
 	dir := c.newFolder(parent, func(whole bool) error { return c.finishTree(t, whole) })
@@ -123,7 +137,7 @@ func (c *copier) tree(t task, parent *folder) error {
 		case err != nil:
 			return cmp.Or(dir.note(err), dir.close())
 		case store.IsSpecial(entry.Info) && store.IsLink(entry.Info):
-			err = dir.note(entry.blame(errors.New("is a link that leads in a circle, or to no file or directory")))
+			err = dir.note(entry.blame(badLink(entry.Path)))
 		case store.IsSpecial(entry.Info):
 			err = dir.note(entry.blame(errors.New("is not a file or a directory")))
 		case !child.replace || c.overwrite || c.move: // a move deletes only what it has seen stored

@@ -47,7 +47,7 @@ func (it item) blame(err error) error {
 	if _, named := errors.AsType[pathError](err); err == nil || named || general(err) {
 		return err
 	}
-	return pathError{fmt.Sprintf("`%s': %s", it.shown, it.reason(err)), err}
+	return advised(pathError{fmt.Sprintf("`%s': %s", it.shown, it.reason(err)), err}, it.adviceOn(err))
 }
 
 // blameLookUp is blame for finding a path, when a cluster that does not answer has nothing to do with which path it is.
@@ -97,6 +97,7 @@ func (s *shell) note(err error) error {
 }
 
 func (s *shell) report(err error) {
+	s.noteAdvice(err)
 	lines := []string{err.Error()}
 	if _, named := errors.AsType[pathError](err); !named { // otherwise a line break may be part of a name
 		lines = strings.Split(err.Error(), "\n")

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
+
 	"github.com/starling/starling/cli/shell/store"
 	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/client"
@@ -193,7 +195,7 @@ func existing(visit func(item) error) func(item) error {
 func onFile(visit func(item) error) func(item) error {
 	return existing(func(it item) error {
 		if it.IsDir {
-			return errs.IsDirectory
+			return advised(errs.IsDirectory, "A pattern names the files in it: "+shellescape.Quote(it.child("*").shown))
 		}
 		return visit(it)
 	})

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/starling/starling/cli/terminal"
 )
@@ -30,6 +30,8 @@ var lsCommand = command{
 		flags.BoolVarP(&l.useAccessed, "accessed", "u", false, "print and sort by the time of access")
 		flags.BoolVarP(&l.policy, "policy", "e", false, "print the erasure coding policy, which is always Replicated")
 		flags.BoolVar(&l.asJSON, "json", false, "print JSON")
+		addHabitualFlag(flags, "long", "l")
+		addHabitualFlag(flags, "all", "a")
 		return l.run
 	},
 }
@@ -60,7 +62,7 @@ func (l *lister) run(s *shell, operands []string) error {
 		case !it.IsDir || l.itself:
 			return l.printAll([]item{it})
 		case l.recursive:
-			return l.stream(it)
+			return l.stream(l.children(it))
 		}
 		return l.list(it)
 	}))
@@ -75,7 +77,7 @@ func (l *lister) run(s *shell, operands []string) error {
 func (l *lister) list(dir item) error {
 	sorted, counted := l.byTime || l.bySize || l.reverse, !l.pathsOnly && !l.asJSON
 	if !sorted && !counted {
-		return l.stream(dir)
+		return l.stream(l.children(dir))
 	}
 	var held []item
 	count := 0
@@ -92,7 +94,7 @@ func (l *lister) list(dir item) error {
 		l.printf("Found %d items\n", count)
 	}
 	if len(held) < count {
-		return l.stream(dir)
+		return l.stream(l.children(dir))
 	}
 	slices.SortStableFunc(held, l.compare)
 	return l.printAll(held)
@@ -118,9 +120,9 @@ func (l *lister) time(it item) time.Time {
 	return it.Modified
 }
 
-func (l *lister) stream(dir item) error {
+func (l *lister) stream(entries iter.Seq2[item, error]) error {
 	var group []item
-	for entry, err := range l.children(dir) {
+	for entry, err := range entries {
 		if err != nil {
 			return cmp.Or(l.printAll(group), err)
 		}
@@ -141,48 +143,19 @@ func (l *lister) printAll(entries []item) error {
 	if !l.recursive || l.itself {
 		return l.visitAll(entries, l.print)
 	}
-	short := l.readAhead(entries)
+	ahead := l.readAhead(entries)
+	defer ahead.stop()
 	return l.visitAll(entries, func(entry item) error {
-		if err := l.print(entry); err != nil || !entry.IsDir {
+		if !entry.IsDir {
+			return l.print(entry)
+		}
+		listing := ahead.next()
+		defer listing.stop()
+		if err := l.print(entry); err != nil {
 			return err
 		}
-		if listing := short[entry.Path]; listing.whole {
-			return l.printAll(listing.entries)
-		}
-		return l.stream(entry)
+		return l.stream(listing.all)
 	})
-}
-
-type listing struct {
-	entries []item
-	whole   bool
-}
-
-// readAhead lists some directories at once, since a short listing's time is all in waiting. One that is long, or
-// fails, is left for its turn.
-func (l *lister) readAhead(entries []item) map[string]*listing {
-	listings := map[string]*listing{}
-	var reads errgroup.Group
-	reads.SetLimit(defaultThreads)
-	for _, dir := range entries {
-		if !dir.IsDir {
-			continue
-		}
-		found := new(listing)
-		listings[dir.Path] = found
-		reads.Go(func() error {
-			for entry, err := range l.children(dir) {
-				if err != nil || len(found.entries) == alignedEntries {
-					return err
-				}
-				found.entries = append(found.entries, entry)
-			}
-			found.whole = true
-			return nil
-		})
-	}
-	_ = reads.Wait() // its turn reports it
-	return listings
 }
 
 func (l *lister) widen(it item) {

@@ -34,7 +34,7 @@ var mkdirCommand = command{
 				if errs.KindOf(err) == errs.NotDirectory {
 					return needDirectory(dir.parent())
 				} else if missing(err) {
-					return dir.parent().blame(err)
+					return advised(dir.parent().blame(err), "-p makes the directories above too.")
 				}
 				return err
 			})
@@ -91,7 +91,7 @@ func (s *shell) needParent(it item) error {
 	}
 	dir, err := s.look(dir)
 	if err == nil && !dir.exists {
-		return failf("`%s': No such file or directory: `%s'", it.shown, it.uri())
+		return advised(failf("`%s': No such file or directory: `%s'", it.shown, it.uri()), dir.adviceToMake())
 	}
 	return cmp.Or(err, needDirectory(dir))
 }

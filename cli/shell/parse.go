@@ -43,7 +43,7 @@ func parse(words []string) (line commandLine, err error) {
 		if c, found := lookUp(word); found {
 			line.command, line.action, words = c, c.define(line.flags), words[1:]
 		} else if words, err = line.takeFlag(words); errors.Is(err, errNoFlag) {
-			return line, misuse("%s: Unknown command", word)
+			return line, advised(misuse("%s: Unknown command", word), suggestCommand(word))
 		} else if err != nil {
 			return line, err
 		}
@@ -72,6 +72,12 @@ func parse(words []string) (line commandLine, err error) {
 		return line, misuse("Too many arguments: expected %d but got %d", c.most, count)
 	}
 	return line, nil
+}
+
+// addHabitualFlag accepts a flag of the Unix command of the same name, which asks for what this one always does.
+func addHabitualFlag(flags *pflag.FlagSet, name, letter string) {
+	flags.BoolP(name, letter, false, "")
+	flags.Lookup(name).Hidden = true
 }
 
 var errNoFlag = errors.New("no such flag")

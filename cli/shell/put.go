@@ -83,6 +83,8 @@ func addCopyFlags(flags *pflag.FlagSet) *copying {
 	flags.IntVarP(&c.threads, "threads", "t", defaultThreads, "`N` transfers at once")
 	flags.IntP("queue", "q", 0, "no effect: there is no queue of `N` files")
 	flags.BoolP("direct", "d", false, "no effect: a file always appears whole")
+	addHabitualFlag(flags, "recursive", "r")
+	addHabitualFlag(flags, "Recursive", "R")
 	return c
 }
 

@@ -50,7 +50,7 @@ func (r *remover) forgive(err error) error {
 
 func (r *remover) remove(it item) (err error) {
 	if it.IsDir && !r.recursive && !store.IsLink(it.Info) {
-		return errs.IsDirectory
+		return advised(errs.IsDirectory, "-r removes a directory and all that is in it.")
 	}
 	trashed := it
 	if r.skipTrash || r.properties.noTrash || it.root.scheme != clusterScheme {

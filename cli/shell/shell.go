@@ -47,6 +47,7 @@ type shell struct {
 	holding   bool
 	held      []string // messages
 	buckets   map[string]store.Store
+	advice    string
 	shortfall copies.Shortfall
 }
 
@@ -54,6 +55,7 @@ type shell struct {
 // If ctx ends first, it is for the caller to say so.
 func Run(ctx context.Context, words []string, connect Connect) int {
 	s := &shell{ctx: ctx, out: bufio.NewWriterSize(os.Stdout, outputBuffer), bar: terminal.NewBar(-1), buckets: map[string]store.Store{}}
+	defer s.advise()
 	line, err := parse(words)
 	if s.name = line.command.name(); err == nil {
 		err = s.run(line, connect)
@@ -64,6 +66,7 @@ func Run(ctx context.Context, words []string, connect Connect) int {
 	terminal.WarnOfShortfall(os.Stderr, s.shortfall)
 	if mistake, misused := errors.AsType[usageError](err); misused {
 		line.command.explain(mistake)
+		s.noteAdvice(err)
 		return exitUsage
 	}
 	if err != nil && ctx.Err() == nil {

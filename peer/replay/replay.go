@@ -64,6 +64,14 @@ func Load(ctx context.Context, peers *client.Client, id task.JobID) (*Scene, err
 // Task names the task.
 func (s *Scene) Task() task.ID { return s.saved.Assignment.Attempt.Task }
 
+// SideFiles returns the names that Replace takes.
+func (s *Scene) SideFiles() (names []string) {
+	for _, file := range s.saved.Assignment.Setup.Files {
+		names = append(names, file.Name)
+	}
+	return names
+}
+
 // Replace has a local file take the place of the side file with its base name.
 func (s *Scene) Replace(local string) error {
 	setup := &s.saved.Assignment.Setup
