@@ -69,6 +69,9 @@ func measure(dir string, use Use) error {
 		if strings.HasPrefix(name, "db/") {
 			resource = Database
 		}
+		if resource == Database && strings.HasSuffix(name, ".sst") {
+			use[Descriptors]--
+		}
 		use[resource] += info.Sys().(*syscall.Stat_t).Blocks * sector
 		return nil
 	})

@@ -17,9 +17,10 @@ type Resource string
 
 // The resources.
 const (
-	Resident    Resource = "resident"
-	Heap        Resource = "heap"
-	Goroutines  Resource = "goroutines"
+	Resident   Resource = "resident"
+	Heap       Resource = "heap"
+	Goroutines Resource = "goroutines"
+	// Descriptors leave out the one for each table of the database, whose number jumps when it is compacted.
 	Descriptors Resource = "descriptors"
 	Database    Resource = "database"
 	// Files is the rest of the data directory: large blocks, scratch files and tasks' directories.

@@ -67,14 +67,14 @@ func TestNoEvidenceIsNoPass(t *testing.T) {
 	}
 }
 
-func TestDiskUseLeavesOutHoles(t *testing.T) {
-	dir, use := t.TempDir(), Use{}
-	log := filepath.Join(dir, "db", "log")
+func TestDiskUseLeavesOutHolesAndTables(t *testing.T) {
+	dir, use := t.TempDir(), Use{Descriptors: 10}
+	log := filepath.Join(dir, "db", "1.sst")
 	ringtest.Must(t, os.Mkdir(filepath.Dir(log), 0o700))
 	ringtest.Must(t, os.WriteFile(log, []byte("x"), 0o600))
 	ringtest.Must(t, os.Truncate(log, 1<<30))
 	ringtest.Must(t, measure(dir, use))
-	if use[Database] == 0 || use[Database] > 1<<20 {
-		t.Errorf("one byte and a hole take %v", use)
+	if use[Database] == 0 || use[Database] > 1<<20 || use[Descriptors] != 9 {
+		t.Errorf("a table of one byte and a hole gives %v", use)
 	}
 }
