@@ -63,6 +63,9 @@ func Open(path string, log *slog.Logger) (_ *Dir, err error) {
 		if path, err = defaultPath(); err != nil {
 			return nil, err
 		}
+		if belongsToAnother(path) {
+			return nil, errs.Denied.New("%s belongs to another user, who could read and change the peer's data; run as that user, or choose a directory with --data", path)
+		}
 	}
 	if err := os.MkdirAll(path, 0o700); err != nil {
 		return nil, fmt.Errorf("make the data directory: %w", err)

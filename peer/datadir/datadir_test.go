@@ -180,3 +180,24 @@ func TestAKilledPeerIsNotFound(t *testing.T) {
 	_, err := Find(config.Settings{})
 	wantError(t, err, "no peer is running")
 }
+
+func TestAnotherUsersDirectoryIsUsedOnlyIfNamed(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("only root can give a file away")
+	}
+	const other = 65534
+	newUser(t)
+	d := open(t, "")
+	_, _, err := d.Secret("a", false)
+	ringtest.Must(t, err)
+	ringtest.Must(t, d.Announce("a:1"))
+	ringtest.Must(t, os.Chown(d.Path, other, other))
+	ringtest.Must(t, os.Chown(filepath.Join(d.Path, runningFile), other, other))
+	_, err = Find(config.Settings{})
+	wantError(t, err, "no peer is running")
+	wantFound(t, config.Settings{Data: d.Path}, "a", "a:1")
+	ringtest.Must(t, d.Close())
+	_, err = Open("", ringtest.Log(t))
+	wantError(t, err, "belongs to another user")
+	ringtest.Must(t, open(t, d.Path).Close())
+}

@@ -89,10 +89,16 @@ func nearbyDirs() (dirs []string) {
 	return dirs
 }
 
+func belongsToAnother(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && int(info.Sys().(*syscall.Stat_t).Uid) != os.Geteuid()
+}
+
 func neighbours(data string) (found []neighbour) {
 	dirs := []string{data}
 	if data == "" {
-		dirs = nearbyDirs()
+		// Where the home directory is shared, as /tmp is, someone else's files could lead a client to their cluster.
+		dirs = slices.DeleteFunc(nearbyDirs(), func(dir string) bool { return belongsToAnother(filepath.Join(dir, runningFile)) })
 	}
 	for _, dir := range dirs {
 		if n, running := visit(dir); running && !slices.Contains(found, n) {
