@@ -16,6 +16,8 @@ func checkJobName(registry jobs.Registry, name string, words []string) error {
 	isJob := func(word string) bool { _, found := registry[word]; return found }
 	switch i := slices.IndexFunc(words, isJob); {
 	case isJob(name):
+	case name == "." || strings.HasSuffix(name, ".go"):
+		return fmt.Errorf("a Go job is run as a binary: 'go build -o job %s', and then 'peer run ./job IN... OUT'", name)
 	case isFile(name) && !strings.Contains(name, "/") && i < 0:
 		return fmt.Errorf("there is no job named %[1]q; a Go job of your own is named by its path, as ./%[1]s, and other programs run with 'peer run shell' or 'peer run streaming'", name)
 	case !isFile(name) && i >= 0:
