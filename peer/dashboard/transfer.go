@@ -22,14 +22,9 @@ func (d *dashboard) download(w http.ResponseWriter, r *http.Request, caller web.
 		return err
 	}
 	tree := d.Store.Files.As(caller.User)
-	info, err := tree.Stat(r.Context(), name)
-	switch {
-	case err != nil:
+	info, err := tree.StatReadable(r.Context(), name)
+	if err != nil {
 		return err
-	case info.IsDir:
-		return errs.IsDirectory.At(name)
-	case info.Unreadable:
-		return errs.Forbidden.At(name)
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": info.Name}))
@@ -85,14 +80,7 @@ func (d *dashboard) upload(w http.ResponseWriter, r *http.Request, caller web.Ca
 	if err != nil {
 		return err
 	}
-	defer file.Close()
-	if err := copies.Relay(file, r.Body); err != nil {
-		return err
-	}
-	if err := d.confirm(r, caller); err != nil {
-		return err
-	}
-	short, err := file.Commit()
+	short, err := file.Receive(r.Body, func() error { return d.confirm(r, caller) })
 	if err != nil {
 		return err
 	}

@@ -16,15 +16,7 @@ func (r *request) readable() (files.Info, error) {
 	if r.bad != nil {
 		return files.Info{}, r.bad
 	}
-	info, err := r.tree.Stat(r.ctx, r.path)
-	switch {
-	case err != nil:
-	case info.IsDir:
-		err = errs.IsDirectory.At(r.path)
-	case info.Unreadable:
-		err = errs.Forbidden.New("%s: permission denied: %s may not read it", r.path, r.caller.Name)
-	}
-	return info, err
+	return r.tree.StatReadable(r.ctx, r.path)
 }
 
 // A file whose blocks cannot be found does exist.

@@ -16,6 +16,9 @@ import (
 
 var writeFailures = classes{errs.IsDirectory: alreadyExists, errs.NotDirectory: parentNotDirectory}
 
+// receiveFailures include a body that breaks off.
+var receiveFailures = classes{errs.IsDirectory: alreadyExists, errs.NotDirectory: parentNotDirectory, errs.Other: ioFailure}
+
 // replication is zero if the request names none.
 func (r *request) replication() int { return int(min(r.number("replication", 1, 0), math.MaxInt16)) }
 
@@ -70,16 +73,12 @@ func (r *request) append() error {
 
 // receive commits the body if it arrives whole, and the token that it began with is still good.
 func (r *request) receive(file *files.Writer, status int) error {
-	defer file.Close()
-	if err := copies.Relay(file, r.http.Body); err != nil {
-		return classes{errs.Other: ioFailure}.recast(err)
-	}
-	if _, err := r.Tokens.Authenticate(r.ctx, r.caller.Token); err != nil {
+	shortfall, err := file.Receive(r.http.Body, func() error {
+		_, err := r.Tokens.Authenticate(r.ctx, r.caller.Token)
 		return err
-	}
-	shortfall, err := file.Commit()
+	})
 	if err != nil {
-		return writeFailures.recast(err)
+		return receiveFailures.recast(err)
 	}
 	if shortfall != (copies.Shortfall{}) {
 		r.w.Header().Set("Starling-Warning", fmt.Sprintf("stored with %d of %d copies", shortfall.Copies, shortfall.Wanted))
