@@ -13,13 +13,13 @@ import (
 
 const run = 30 * time.Minute
 
-// course gives a peer a warm-up and then a sawtooth in each resource, and in one a leak of eight times its slack.
+// course gives a peer a warm-up and then a sawtooth in each resource, and in one a leak as large as both.
 func course(peer scenario.Peer, leaking Resource) (readings []Reading) {
 	for i := range int64(readingsInTest) {
 		use := Use{}
 		for _, g := range gauges {
 			if use[g.Resource] = g.slack * (min(i, 100)/10 + i%50/10); g.Resource == leaking {
-				use[g.Resource] += 8 * g.slack * i / readingsInTest
+				use[g.Resource] += 15 * g.slack * i / readingsInTest
 			}
 		}
 		readings = append(readings, Reading{At: run.Seconds() * float64(i) / readingsInTest, Peer: peer, Use: use})
