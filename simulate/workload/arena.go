@@ -49,6 +49,7 @@ func (w *Workload) nextArena() (*arena, int) {
 	count := len(w.arenas)
 	if count == 0 || w.arenas[count-1].requests == requestsPerArena || w.arenas[count-1].inDoubt.Load() >= maxInDoubt {
 		w.arenas = append(w.arenas, &arena{root: fmt.Sprint("/arenas/", count), metered: count%2 == 1})
+		w.untidy.Add(1)
 	}
 	a := w.arenas[len(w.arenas)-1]
 	a.requests++

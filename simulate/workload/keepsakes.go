@@ -55,6 +55,8 @@ func (v visit) keepOfSize(size int) (string, error) {
 		k.must, v.kept = exist, append(v.kept, k)
 	} else if outcomeOf(err) != report.Unknown {
 		k.must = beGone
+	} else {
+		v.strays = append(v.strays, k)
 	}
 	return "put " + k.name, err
 }
@@ -82,7 +84,9 @@ func (v visit) revisit() (string, error) {
 			k.must = beGone
 			return what, v.checkKeepsake(k, v.verifyKept)
 		} else if outcomeOf(err) == report.Unknown {
-			k.must = either
+			v.mu.Lock()
+			defer v.mu.Unlock()
+			k.must, v.strays = either, append(v.strays, k)
 			return what, err
 		}
 	}

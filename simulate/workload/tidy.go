@@ -15,46 +15,61 @@ const (
 	// tidyInterval outlasts any operation, so nobody still uses what was out of use a round ago.
 	tidyInterval = 3 * operationTimeout
 	tidyTimeout  = 90 * time.Second
-	homesDir     = "/user"
+	// maxUntidy is in arenas, of which about three are filled in a round.
+	maxUntidy = 12
+	homesDir  = "/user"
 )
 
-// tidy keeps the data of a soak bounded. It gives old arenas and jobs their last checks early, and deletes them.
+// tidy keeps the data of a soak bounded. It gives old arenas, jobs and keepsakes in doubt their last checks early, and
+// deletes them.
 func (w *Workload) tidy(ctx context.Context) {
 	for {
 		w.mu.Lock()
-		arenas, jobs := w.arenas[:max(0, len(w.arenas)-1)], w.jobs[:max(0, len(w.jobs)-jobRunners)]
+		arenas, jobs, strays := w.arenas[:max(0, len(w.arenas)-1)], w.jobs[:max(0, len(w.jobs)-jobRunners)], w.strays
+		w.strays = nil
 		w.mu.Unlock()
 		if !routine.Wait(ctx, tidyInterval, nil) {
 			return
 		}
-		round, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
-		for ; w.tidiedArenas < len(arenas); w.tidiedArenas++ {
+		for ; w.tidiedArenas < len(arenas) && ctx.Err() == nil; w.tidiedArenas++ {
 			a := arenas[w.tidiedArenas]
-			w.checkArena(round, a)
-			w.discard(round, a.root, report.Quotas, w.checkMeterOf(round, a))
+			w.discard(ctx, a.root, report.Quotas, func(ctx context.Context) error {
+				w.checkArena(ctx, a)
+				return w.checkMeterOf(ctx, a)
+			})
+			w.untidy.Add(-1)
 		}
-		for ; w.tidiedJobs < len(jobs) && jobs[w.tidiedJobs].left.Load(); w.tidiedJobs++ {
+		for ; w.tidiedJobs < len(jobs) && jobs[w.tidiedJobs].left.Load() && ctx.Err() == nil; w.tidiedJobs++ {
 			j := jobs[w.tidiedJobs]
-			w.discard(round, j.spec.Output, report.Jobs, w.checkJob(round, j))
+			w.discard(ctx, j.spec.Output, report.Jobs, func(ctx context.Context) error { return w.checkJob(ctx, j) })
 		}
-		cancel()
+		for i := 0; i < len(strays) && ctx.Err() == nil; i++ {
+			w.discard(ctx, strays[i].name, report.Files, func(ctx context.Context) error {
+				return w.insist(ctx, func(v visit) error { return v.checkKeepsake(strays[i], v.verify) })
+			})
+		}
 	}
 }
 
-// discard deletes a tree, unless its check did not finish.
-func (w *Workload) discard(ctx context.Context, dir string, check report.CheckName, unfinished error) {
-	if unfinished != nil {
-		w.recorder.Violate(check, fmt.Errorf("the check of %s could not finish: %w", dir, unfinished))
+// behind tells the clients to rest, so that the data stays bounded on a machine too slow for the checks to keep up.
+func (w *Workload) behind() bool { return w.plan.Soak && w.untidy.Load() > maxUntidy }
+
+// discard checks a path and deletes it. It finishes even if ctx ends.
+func (w *Workload) discard(ctx context.Context, name string, claim report.CheckName, check func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), tidyTimeout)
+	defer cancel()
+	if err := check(ctx); err != nil {
+		w.recorder.Violate(claim, fmt.Errorf("the check of %s could not finish: %w", name, err))
 		return
 	}
 	err := w.insist(ctx, func(v visit) error {
-		if err := v.Remove(v.ctx, dir, true); errs.KindOf(err) != errs.NotFound {
+		if err := v.Remove(v.ctx, name, true); errs.KindOf(err) != errs.NotFound {
 			return err
 		}
 		return nil
 	})
 	if err != nil {
-		w.recorder.Violate(report.Deletes, fmt.Errorf("%s cannot be deleted: %w", dir, err))
+		w.recorder.Violate(report.Deletes, fmt.Errorf("%s cannot be deleted: %w", name, err))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -56,9 +57,11 @@ type Workload struct {
 	arenas    []*arena
 	keepsakes []*keepsake
 	kept      []*keepsake // those that exist and are not in use
+	strays    []*keepsake // those that may exist or not, and are out of use
 	jobs      []*job
 	// In a soak, so many of the first arenas and jobs have been checked and deleted.
 	tidiedArenas, tidiedJobs int
+	untidy                   atomic.Int64 // the other arenas
 }
 
 // visit is one operation of one client, through one peer.
@@ -140,7 +143,7 @@ func (w *Workload) useFiles(ctx context.Context, random *rand.Rand) {
 
 func (w *Workload) operate(ctx context.Context, random *rand.Rand) {
 	running := w.world.Running()
-	if len(running) == 0 {
+	if len(running) == 0 || w.behind() {
 		return
 	}
 	others := []func(visit) (string, error){
