@@ -46,7 +46,9 @@ func (r *Repairer) scrub(ctx context.Context) {
 }
 
 func (r *Repairer) verify(b block.Info) {
-	if state, err := r.Shelf.Verify(b); state == shelf.Damaged || err != nil {
+	if state, err := r.Shelf.Verify(b); err != nil {
 		r.Log.Warn("a copy of a block cannot be read", "block", b.ID, "error", err)
+	} else if state == shelf.Damaged {
+		r.Log.Warn("a copy of a block is damaged", "block", b.ID)
 	}
 }
