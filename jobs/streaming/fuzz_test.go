@@ -82,7 +82,8 @@ func FuzzReporter(f *testing.F) {
 	f.Fuzz(func(t *testing.T, line string) {
 		task := &listener{counters: map[string]*atomic.Int64{}}
 		r := newReporter(task, "reporter:")
-		taken := r.take([]byte(line)) && r.take([]byte(line))
+		r.take([]byte(line))
+		taken := r.take([]byte(line)) // which finds the counter in the cache
 		got, want := map[string]int64{}, map[string]int64{}
 		for name, counter := range task.counters {
 			got[name] = counter.Load()

@@ -39,7 +39,7 @@ func FuzzOrder(f *testing.F) {
 	f.Add("9", strings.Repeat("1", 300), true, true)
 	f.Add("a\x00", "a\x01", false, true)
 	f.Fuzz(func(t *testing.T, a, b string, numeric, reverse bool) {
-		if a == "" || b == "" || strings.Contains(a+b, ",") || numeric && !(decimal.MatchString(a) && decimal.MatchString(b)) {
+		if a == "" || b == "" || strings.Contains(a+b, ",") || numeric && (!decimal.MatchString(a) || !decimal.MatchString(b)) {
 			return
 		}
 		options, want := "-k2,2", cmp.Compare(a, b)
