@@ -64,7 +64,7 @@ func (f *Files) Sweep(ctx context.Context, grace time.Duration, log *slog.Logger
 		if f.config.Recovery() != "" {
 			continue
 		}
-		for _, shard := range f.config.Ledger.Led(ctx) {
+		for _, shard := range f.config.Ledger.LedWith(ctx, ledger.TableGarbage, ledger.TableOpenWrites, ledger.TableLeases) {
 			s.pinned = sync.OnceValues(func() (map[block.WriteID]bool, error) { return f.config.Writes.Pinned(ctx) })
 			if err := errors.Join(s.sweepShard(ctx, shard), f.config.Writes.AbandonOrphans(ctx, shard), f.expireLeases(ctx, shard)); err != nil {
 				log.Debug("a sweep was cut short", "shard", shard, "error", err)

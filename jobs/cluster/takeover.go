@@ -24,7 +24,7 @@ func (r *Runner) watch(ctx context.Context) {
 	for misses := map[task.Lease]int{}; routine.Wait(ctx, watchInterval, nil); {
 		earlier := misses
 		misses = map[task.Lease]int{}
-		for _, shard := range r.config.Node.Ledger.Led(ctx) {
+		for _, shard := range r.config.Node.Ledger.LedWith(ctx, ledger.TableActiveJobs) {
 			for entry, err := range r.config.Node.Ledger.Scan(ctx, ledger.Partition{Table: ledger.TableActiveJobs, ID: uint64(shard)}) {
 				if err == nil {
 					err = r.lookAfter(ctx, task.JobID(entry.Name), earlier, misses)

@@ -41,13 +41,23 @@ func (h *Host) Read(ctx context.Context, group GroupID, witness *Witness, look f
 	if a.err != nil {
 		return 0, a.err
 	}
+	return h.look(group, a.index, look)
+}
+
+// Peek calls look with this peer's state of a group, however old that is. It costs no message.
+func (h *Host) Peek(group GroupID, look func(kv.Reader) error) error {
+	_, err := h.look(group, FoundingIndex, look)
+	return err
+}
+
+func (h *Host) look(group GroupID, index uint64, look func(kv.Reader) error) (uint64, error) {
 	view := h.config.Store.View()
 	defer view.Close()
 	stored, err := loadRecord(view, group)
 	if err != nil {
 		return 0, err
 	}
-	if stored.Applied.Index < a.index {
+	if stored.Applied.Index < index {
 		return 0, &NotLeader{} // the replica has been dropped since
 	}
 	return stored.Applied.Index, look(stateReader{view, stored.statePrefix()})

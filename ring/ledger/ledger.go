@@ -3,6 +3,7 @@ package ledger
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -92,6 +93,24 @@ func (l *Ledger) Led(ctx context.Context) []Shard {
 		}
 	}
 	return shards
+}
+
+// LedWith is Led without the shards whose own partitions of some tables seem to be empty. It asks no other peer, so
+// looking for work in an idle cluster costs next to nothing.
+func (l *Ledger) LedWith(ctx context.Context, tables ...Table) []Shard {
+	return slices.DeleteFunc(l.Led(ctx), func(shard Shard) bool {
+		empty := true
+		err := l.host.Peek(shard, func(state kv.Reader) (err error) {
+			for i := 0; i < len(tables) && empty && err == nil; i++ {
+				err = state.Scan(Partition{Table: tables[i], ID: uint64(shard)}.stored(), nil, func(_, _ []byte) bool {
+					empty = false
+					return false
+				})
+			}
+			return err
+		})
+		return empty && err == nil
+	})
 }
 
 // beats scales a wait to the pace of elections.
