@@ -13,15 +13,20 @@ func TestLookaheadReadsEachEntryOnce(t *testing.T) {
 		return func(yield func(item, error) bool) {
 			open.Add(1)
 			defer open.Add(-1)
-			for i := 0; i < each && read.Add(1) > 0 && yield(item{}, nil); i++ {
+			for range each {
+				if read.Add(1); !yield(item{}, nil) {
+					return
+				}
 			}
 		}
 	}}
 	seen := 0
 	for range wanted {
 		listing := ahead.next()
-		for range listing.all {
-			seen++
+		for _, err := range listing.all {
+			if err == nil {
+				seen++
+			}
 		}
 		listing.stop()
 	}

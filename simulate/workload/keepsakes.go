@@ -51,12 +51,13 @@ func (v visit) keepOfSize(size int) (string, error) {
 	_, err := v.Put(v.ctx, k.name, bytes.NewReader(content(k.size)), files.Options{})
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if err == nil {
+	switch outcomeOf(err) {
+	case report.OK:
 		k.must, v.kept = exist, append(v.kept, k)
-	} else if outcomeOf(err) != report.Unknown {
-		k.must = beGone
-	} else {
+	case report.Unknown:
 		v.strays = append(v.strays, k)
+	default:
+		k.must = beGone
 	}
 	return "put " + k.name, err
 }

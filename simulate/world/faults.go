@@ -31,6 +31,9 @@ func (w *World) Inflict(ctx context.Context) {
 		case scenario.Leave, scenario.Remove:
 			step := map[scenario.Kind]func(context.Context, *machine) error{scenario.Leave: w.leave, scenario.Remove: w.remove}[fault.Do]
 			for _, number := range fault.Peers {
+				if int(number) > len(w.all()) { // the run was cut short before it joined
+					continue
+				}
 				span.What = scenario.Fault{Do: fault.Do, Peers: []scenario.Peer{number}}.String()
 				w.chore(span, func(ctx context.Context) error { return step(ctx, w.all()[number-1]) })
 			}
