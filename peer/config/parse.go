@@ -128,13 +128,16 @@ func parseWeights(text string) (share.Weights, error) {
 	return weights, nil
 }
 
+// hostLetters are those of names, and of addresses of IPv6 with a zone.
+var hostLetters = regexp.MustCompile(`^[\w.:%-]*$`)
+
 func splitHostPort(text string, fallback uint16) (string, uint16, error) {
 	host, digits, err := net.SplitHostPort(text)
 	if err != nil {
 		host, digits = strings.Trim(text, "[]"), strconv.Itoa(int(fallback))
 	}
 	port, err := strconv.ParseUint(digits, 10, 16)
-	if _, notIP := netip.ParseAddr(host); err != nil || notIP != nil && strings.ContainsAny(host, ":/ []") {
+	if _, notIP := netip.ParseAddr(host); err != nil || !hostLetters.MatchString(host) || notIP != nil && strings.Contains(host, ":") {
 		return "", 0, fmt.Errorf("%q is not HOST or HOST:PORT", text)
 	}
 	return host, uint16(port), nil
