@@ -124,11 +124,12 @@ func TestOutputNeverDestroysInput(t *testing.T) {
 
 func TestOutputAppearsWhole(t *testing.T) {
 	workIn(t, map[string]string{"in": "a", "old/stale": "b", "file": "c"})
-	for _, output := range []string{"old", "file", "new/parent/"} {
+	wantFailure(t, jobs.Job{}, jobs.Spec{Name: "sort", Inputs: []string{"in"}, Output: "file", Overwrite: true}, "output file is a file")
+	for _, output := range []string{"old", "new/parent/"} {
 		_, err := run(t, jobs.Job{}, jobs.Spec{Name: "sort", Inputs: []string{"in"}, Output: output, Overwrite: true}, 0)
 		must(t, err)
 	}
-	want := strings.Fields(`file file/_SUCCESS file/part-r-00000 in
+	want := strings.Fields(`file in
 		new new/parent new/parent/_SUCCESS new/parent/part-r-00000 old old/_SUCCESS old/part-r-00000`)
 	if got := tree(t); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)

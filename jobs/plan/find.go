@@ -38,17 +38,17 @@ func findInputs(ctx context.Context, in storage.Input, spec jobs.Spec) ([]input.
 	if err := cmp.Or(err, lookup.Wait()); err != nil || !exists {
 		return found, err
 	}
-	if !output.IsDir { // most likely the last input of a command that lacks its output, which no flag should destroy
-		return nil, errs.Exists.New("output %s is a file; the last path names a new directory for the output", spec.Output)
-	}
-	if !spec.Overwrite {
+	if !spec.Overwrite && output.IsDir {
 		return nil, errs.Exists.New("output %s already exists; choose another name or use --overwrite", spec.Output)
 	}
 	inside := strings.TrimSuffix(output.Canonical, "/") + "/"
 	for _, file := range found {
-		if strings.HasPrefix(file.Canonical+"/", inside) {
+		if spec.Overwrite && strings.HasPrefix(file.Canonical+"/", inside) {
 			return nil, errs.Invalid.New("overwriting %s would destroy the input %s", spec.Output, file.Path)
 		}
+	}
+	if !output.IsDir { // most likely the last input of a command that lacks its output, which no flag should destroy
+		return nil, errs.Exists.New("output %s is a file; the last path names a new directory for the output", spec.Output)
 	}
 	return found, nil
 }
