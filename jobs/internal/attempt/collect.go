@@ -18,7 +18,7 @@ import (
 const (
 	// A long run takes more fresh memory to sort, but a reduce has to merge the runs of all maps. So they are as short
 	// as leaves the job with about runsPerJob of them, between these bounds.
-	minRun, maxRun = 64 << 20, 256 << 20
+	minRun, maxRun = 16 << 20, 256 << 20
 	runsPerJob     = 16
 	// maxTable is room for tens of millions of keys.
 	maxTable = 1 << 30
