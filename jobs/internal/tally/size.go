@@ -62,6 +62,11 @@ func (t *Table) setMaxKeys() {
 func (t *Table) Drain() {
 	inline := make([]byte, maxInline)
 	for i := range t.slots.Items {
+		if i%batchSize == 0 && t.used > 0 {
+			for ahead := range min(batchSize, len(t.slots.Items)-i) {
+				t.fetch(&t.slots.Items[i+ahead])
+			}
+		}
 		s := &t.slots.Items[i]
 		switch tag := s.state & tagMask; tag {
 		case 0:

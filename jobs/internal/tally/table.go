@@ -4,6 +4,7 @@ package tally
 import (
 	"bytes"
 	"encoding/binary"
+	"math"
 	"math/bits"
 
 	"github.com/cespare/xxhash/v2"
@@ -124,15 +125,37 @@ func (t *Table) countBatch(text []byte, bounds []uint32) {
 	}
 	t.sink = sink
 
+	// Keys that are not at home are set aside without a branch, which would often be mispredicted.
+	var strays [batchSize]uint8
+	count := 0
 	for i := range probes {
-		p := &probes[i]
+		p, s := &probes[i], homes[i]
 		// A long key never matches here: high is zero in its probe, and holds a length in its slot.
-		if s := homes[i]; (s.low^p.low)|(s.high^p.high)|(s.state&tagMask^p.state) == 0 {
-			s.state += one
-		} else {
-			t.insert(p, text[bounds[2*i]:bounds[2*i+1]])
+		var matched uint64
+		if (s.low^p.low)|(s.high^p.high)|(s.state&tagMask^p.state) == 0 {
+			matched = 1
+		}
+		s.state += matched * one
+		strays[uint8(count)] = uint8(i)
+		count += int(1 - matched)
+	}
+	if t.used > 0 {
+		for _, i := range strays[:count] {
+			t.fetch(homes[i])
 		}
 	}
+	for _, i := range strays[:count] {
+		t.insert(&probes[i], text[bounds[2*int(i)]:bounds[2*int(i)+1]])
+	}
+}
+
+// fetch brings a slot's key into cache, if it is in the arena.
+func (t *Table) fetch(s *slot) {
+	var where uint64
+	if s.state&tagMask == longKey {
+		where = s.high - 1
+	}
+	t.sink += uint64(t.arena.Items[where>>32] + t.arena.Items[where>>32+where&math.MaxUint32])
 }
 
 // slotOf returns the probe for a key that is long, or too near the end of its text to load 16 bytes from.
