@@ -32,6 +32,7 @@ type link struct {
 	hangUp  context.CancelFunc
 	asked   bool         // since the last look at whether it is idle; guarded by Node.mu
 	opening atomic.Int64 // callers that have been given it, and have no stream yet
+	resting chan reusable
 }
 
 func (n *Node) open(ctx context.Context, to route) (net.Conn, error) {
@@ -47,6 +48,11 @@ func (n *Node) open(ctx context.Context, to route) (net.Conn, error) {
 	if link.err != nil {
 		return nil, link.err
 	}
+	select {
+	case stream := <-link.resting:
+		return stream, nil
+	default:
+	}
 	stream, err := link.session.OpenStream(ctx)
 	if errors.Is(err, yamux.ErrStreamsExhausted) {
 		link.hangUp() // a new connection numbers its streams from the start
@@ -54,7 +60,7 @@ func (n *Node) open(ctx context.Context, to route) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stream, nil
+	return reusable{stream, link}, nil
 }
 
 func (n *Node) link(to route) *link {
@@ -66,7 +72,7 @@ func (n *Node) link(to route) *link {
 		return existing
 	}
 	ctx, hangUp := context.WithCancel(n.work.Context())
-	fresh := &link{dialed: make(chan struct{}), hangUp: hangUp, asked: true}
+	fresh := &link{dialed: make(chan struct{}), hangUp: hangUp, asked: true, resting: make(chan reusable, maxResting)}
 	fresh.opening.Add(1)
 	n.links[to] = fresh
 	started := n.work.Go(func(context.Context) {
@@ -74,7 +80,7 @@ func (n *Node) link(to route) *link {
 		fresh.session, fresh.err = n.dial(ctx, to)
 		close(fresh.dialed)
 		for n.keep(to, fresh) && routine.Wait(ctx, n.idleAfter, fresh.session.CloseChan()) {
-			continue
+			fresh.dropResting()
 		}
 		if fresh.err == nil {
 			_ = fresh.session.Close() // it never fails

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"log/slog"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -94,4 +95,36 @@ func TestOnlyAnIdleConnectionIsClosed(t *testing.T) {
 	_, err = nothing.Do(t.Context(), caller.At(address), None{})
 	wantError(t, err, errs.Unavailable, "cannot reach")
 	awaitLinks(0)
+}
+
+func TestCallsShareAStreamAndEachMeetsTheGate(t *testing.T) {
+	server, address := startNode(t, "secret")
+	caller, _ := startNode(t, "secret")
+	const echo = Call[int, int]("echo")
+	var shut atomic.Bool
+	echo.Handle(server, func(_ context.Context, n int) (int, error) { return n, nil })
+	server.AllowTokens(string(echo), func(ctx context.Context) (context.Context, error) {
+		if shut.Load() {
+			return nil, errs.Denied.New("shut")
+		}
+		return ctx, nil
+	})
+	for n := range 20 {
+		if got, err := echo.Do(t.Context(), caller.At(address), n); got != n || err != nil {
+			t.Fatalf("call %d gave %d, %v", n, got, err)
+		}
+	}
+	conn, err := caller.At(address).open(t.Context(), Urgent)
+	must(t, err)
+	if id := conn.(reusable).StreamID(); id != 1 {
+		t.Errorf("the calls have come to stream %d", id)
+	}
+	conn.(reusable).rest()
+
+	shut.Store(true)
+	_, err = echo.Do(t.Context(), caller.At(address), 0)
+	wantError(t, err, errs.Denied, "shut")
+	shut.Store(false)
+	_, err = echo.Do(t.Context(), caller.At(address), 0)
+	must(t, err)
 }

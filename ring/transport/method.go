@@ -51,7 +51,7 @@ func requestLimit(ctx context.Context) int {
 
 // exchange adapts a function that reads and writes a stream. The function's context ends with the stream.
 func exchange(serve func(context.Context, *stream) error) handler {
-	return func(ctx context.Context, conn net.Conn) {
+	return func(ctx context.Context, conn net.Conn) []byte {
 		s := newStream(ctx, conn, "the caller")
 		defer s.Close()
 		if err := serve(s.ctx, s); err != nil {
@@ -59,7 +59,14 @@ func exchange(serve func(context.Context, *stream) error) handler {
 			_ = s.finish(nil, err)
 		}
 		// Closing first would discard what the caller has yet to read.
-		<-s.ctx.Done()
+		select {
+		case <-s.ctx.Done():
+		case method := <-s.next:
+			if s.detach() {
+				return method
+			}
+		}
+		return nil
 	}
 }
 
@@ -77,36 +84,6 @@ func reply[Reply any](s *stream, value Reply) error {
 		return err
 	}
 	return s.finish(body, nil)
-}
-
-// Call is a method with one request and one reply. Its value is its name.
-type Call[Request, Reply any] string
-
-// Do returns the handler's reply or its error. If ctx ends first, so does the handler's context.
-func (m Call[Request, Reply]) Do(ctx context.Context, to Endpoint, request Request) (Reply, error) {
-	s, err := start(ctx, to, string(m), Urgent, request)
-	if err != nil {
-		var none Reply
-		return none, err
-	}
-	defer s.Close()
-	return wire.Read[Reply](s)
-}
-
-// Handle serves the method on a node.
-func (m Call[Request, Reply]) Handle(n *Node, serve func(context.Context, Request) (Reply, error)) {
-	n.register(string(m), exchange(func(ctx context.Context, s *stream) error {
-		request, err := wire.ReadUpTo[Request](s, requestLimit(ctx))
-		if err != nil {
-			return err
-		}
-		go s.watchCaller()
-		result, err := serve(ctx, request)
-		if err != nil {
-			return err
-		}
-		return reply(s, result)
-	}))
 }
 
 // Download is a method whose reply is a stream of bytes.
@@ -238,4 +215,9 @@ func (m Tunnel) Open(ctx context.Context, to Endpoint) (net.Conn, error) {
 }
 
 // Handle serves the method on a node. serve owns the connection.
-func (m Tunnel) Handle(n *Node, serve func(context.Context, net.Conn)) { n.register(string(m), serve) }
+func (m Tunnel) Handle(n *Node, serve func(context.Context, net.Conn)) {
+	n.register(string(m), func(ctx context.Context, conn net.Conn) []byte {
+		serve(ctx, conn)
+		return nil
+	})
+}

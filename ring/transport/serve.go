@@ -23,8 +23,8 @@ const (
 	maxMethod   = 256
 )
 
-// handler serves one stream, whose method name has been read, and closes it.
-type handler func(ctx context.Context, conn net.Conn)
+// handler serves a method whose name has been read. It closes the stream, or returns the name of the next method on it.
+type handler func(ctx context.Context, conn net.Conn) (next []byte)
 
 type callerKey struct{}
 
@@ -109,7 +109,7 @@ func (n *Node) serveConnection(ctx context.Context, raw *LimitedConn) {
 	}
 }
 
-// dispatch hands a new stream to its handler, unless the node has been closed.
+// dispatch hands a new stream to its handlers, unless the node has been closed.
 func (n *Node) dispatch(from caller, conn net.Conn) bool {
 	return n.work.Go(func(ctx context.Context) {
 		method, err := wire.ReadFrame(conn, maxMethod)
@@ -117,23 +117,29 @@ func (n *Node) dispatch(from caller, conn net.Conn) bool {
 			_ = conn.Close()
 			return
 		}
-		n.mu.RLock()
-		serve, gate := n.handlers[string(method)], n.gates[string(method)]
-		n.mu.RUnlock()
-		switch ctx = context.WithValue(ctx, callerKey{}, from); {
-		case serve == nil:
-			serve = refuse(errs.Unavailable.New("the peer does not serve %s, or is still starting", method))
-		case gate != nil:
-			if admitted, err := gate(ctx); err != nil {
-				serve = refuse(err)
-			} else {
-				ctx = admitted
-			}
-		case from.Token != "":
-			serve = refuse(errs.Forbidden.New("permission denied: that takes the cluster's secret, not a token"))
+		for ctx = context.WithValue(ctx, callerKey{}, from); method != nil; {
+			method = n.serveMethod(ctx, string(method), conn)
 		}
-		serve(ctx, conn)
 	})
+}
+
+func (n *Node) serveMethod(ctx context.Context, method string, conn net.Conn) (next []byte) {
+	n.mu.RLock()
+	serve, gate := n.handlers[method], n.gates[method]
+	n.mu.RUnlock()
+	switch {
+	case serve == nil:
+		serve = refuse(errs.Unavailable.New("the peer does not serve %s, or is still starting", method))
+	case gate != nil:
+		if admitted, err := gate(ctx); err != nil {
+			serve = refuse(err)
+		} else {
+			ctx = admitted
+		}
+	case ClaimsOf(ctx).Token != "":
+		serve = refuse(errs.Forbidden.New("permission denied: that takes the cluster's secret, not a token"))
+	}
+	return serve(ctx, conn)
 }
 
 func refuse(reason error) handler {

@@ -38,6 +38,10 @@ type stream struct {
 	// drained, if set, is called once there is nothing more to read.
 	drained  func()
 	watching sync.Once
+	// next, if set, gets the name of the method that the caller has gone on to.
+	next chan []byte
+	// detach keeps conn open after the stream has ended, unless it is too late.
+	detach func() bool
 
 	unread  int   // of the current piece
 	verdict error // once set, the result of every Read
@@ -47,9 +51,9 @@ type stream struct {
 func newStream(ctx context.Context, conn net.Conn, remote string) *stream {
 	s := &stream{conn: conn, remote: remote}
 	s.ctx, s.cancel = context.WithCancelCause(ctx)
-	context.AfterFunc(s.ctx, func() {
+	s.detach = context.AfterFunc(s.ctx, func() {
 		// Unlike Close, Reset also wakes a writer at the other end. It does nothing once both sides have finished.
-		if multiplexed, ok := conn.(*yamux.Stream); ok {
+		if multiplexed, ok := conn.(interface{ Reset() error }); ok {
 			_ = multiplexed.Reset()
 		}
 		_ = conn.Close()

@@ -73,7 +73,7 @@ func leftovers(caller *Node) error {
 	caller.mu.RLock()
 	defer caller.mu.RUnlock()
 	for _, link := range caller.links {
-		if !link.ended() && link.session.NumStreams() > 0 {
+		if link.dropResting(); !link.ended() && link.session.NumStreams() > 0 {
 			return fmt.Errorf("%d streams are open", link.session.NumStreams())
 		}
 	}
