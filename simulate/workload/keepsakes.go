@@ -13,9 +13,16 @@ import (
 const (
 	keepsakesDir   = "/keepsakes"
 	firstKeepsakes = 6
-	// maxKeepsakes keeps the data of a long run level: past it, one must go before another comes.
-	maxKeepsakes = 400
 )
+
+// maxKeepsakes keeps the data of a long run level: past it, one must go before another comes. A soak's slow clients must
+// reach it early, or the way there would look like a leak.
+func (w *Workload) maxKeepsakes() int {
+	if w.plan.Soak {
+		return 100
+	}
+	return 400
+}
 
 // keepsake is a file that is written once, under a name that is never used again, and later perhaps deleted.
 type keepsake struct {
@@ -35,7 +42,7 @@ const (
 
 func (v visit) keep() (string, error) {
 	v.mu.Lock()
-	full := len(v.kept) > maxKeepsakes
+	full := len(v.kept) > v.maxKeepsakes()
 	v.mu.Unlock()
 	if full {
 		return v.revisit()
@@ -77,7 +84,7 @@ func (v visit) revisit() (string, error) {
 
 	what := "read " + k.name
 	var err error
-	if v.random.IntN(3) > 0 && count < maxKeepsakes {
+	if v.random.IntN(3) > 0 && count < v.maxKeepsakes() {
 		err = v.checkKeepsake(k, v.verifyKept)
 	} else {
 		what, err = "remove "+k.name, v.Remove(v.ctx, k.name, false)
