@@ -158,7 +158,8 @@ func multiplexing(remote Claims) *yamux.Config {
 		config.MaxIncomingStreams = maxTokenStreams
 	}
 	// A slow reader lets this much pile up for each stream. It fills a 10 Gbit/s link with a round trip of 1.6 ms.
-	config.MaxStreamWindowSize = 2 << 20
+	// yamux would widen a narrower window only if that were used up within four round trips, and those are too short here.
+	config.InitialStreamWindowSize, config.MaxStreamWindowSize = 2<<20, 2<<20
 	// With the write timeout of 10 s, this ends a connection to a machine that lost power within 15 s.
 	config.KeepAliveInterval = 5 * time.Second
 	return config
