@@ -62,7 +62,7 @@ func (c *collector) Count(keys jobs.Keys) {
 
 // makeTable gives most of the memory to the table, where it saves the sorting of a key and not just a spill.
 func (c *collector) makeTable() {
-	c.spill()
+	c.check(guard.Call(c.writeRun))
 	c.buffer.Free()
 	quarter := c.host.Memory / 4
 	c.buffer = c.newBuffer(quarter)
