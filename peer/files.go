@@ -90,11 +90,8 @@ func (s session) read(r api.ReadRequest, w io.Writer) error {
 	return copies.Relay(w, content)
 }
 
-// receive is copies.Relay for an upload, which may outlast the token that it began with.
-func (s session) receive(w io.Writer, body io.Reader) error {
-	if err := copies.Relay(w, body); err != nil {
-		return err
-	}
+// confirm checks the caller again, since an upload may outlast the token that it began with.
+func (s session) confirm() error {
 	_, err := s.peer.identify(s.ctx)
 	return err
 }
@@ -104,15 +101,14 @@ func (s session) create(r api.CreateRequest, body io.Reader) (copies.Shortfall, 
 	if err != nil {
 		return copies.Shortfall{}, err
 	}
-	defer file.Close()
-	if err := s.receive(file, body); err != nil {
-		return copies.Shortfall{}, err
-	}
-	return file.Commit()
+	return file.Receive(body, s.confirm)
 }
 
 func (s session) createBatch(r api.BatchRequest, rest io.Reader) (reply api.BatchReply, err error) {
-	if err := s.receive(io.Discard, rest); err != nil {
+	if _, err = io.Copy(io.Discard, rest); err == nil {
+		err = s.confirm()
+	}
+	if err != nil {
 		return reply, err
 	}
 	refusals, shortfall, err := s.tree.CreateBatch(s.ctx, r.Dir, r.Files, r.Options)
