@@ -102,8 +102,8 @@ type Values interface {
 	Next() bool
 	// Value is valid until the next call of Next.
 	Value() []byte
-	// Key is the key that Value was emitted with. It varies only if the job sets Compare or SameGroup. It must not
-	// be changed.
+	// Key is the key that Value was emitted with. It varies only if the job sets Compare or SameGroup. It is valid
+	// until the next call of Next, and must not be changed.
 	Key() []byte
 }
 

@@ -219,3 +219,33 @@ func TestOneKeyWithTenTimesTheBudgetOfValues(t *testing.T) {
 		t.Errorf("got %q from %d bytes", got, status.Counters.ShuffleBytes)
 	}
 }
+
+// backwards is a combiner that holds its records back, and emits them last first.
+type backwards struct {
+	task    jobs.Task
+	records [][2][]byte
+}
+
+func (b *backwards) Reduce(word []byte, counts jobs.Values) error {
+	b.records = append(b.records, [2][]byte{bytes.Clone(word), binary.AppendUvarint(nil, jobs.Sum(counts))})
+	return nil
+}
+
+func (b *backwards) Finish() error {
+	for _, record := range slices.Backward(b.records) {
+		b.task.Emit(record[0], record[1])
+	}
+	return nil
+}
+
+func TestACombinerMayEmitInAnyOrder(t *testing.T) {
+	lines := randomLines(1)
+	workIn(t, map[string]string{"in": strings.Join(lines, "\n")})
+	job := combiningCount(t)
+	job.NewCombiner = func(task jobs.Task) (jobs.Reducer, error) { return &backwards{task: task}, nil }
+	_, err := run(t, job, jobs.Spec{Inputs: []string{"in"}, Output: "out", Reducers: 1}, tinyMemory)
+	must(t, err)
+	if got := strings.Join(parts(t, "out"), ""); got != strings.Join(naiveCounts(lines), "") {
+		t.Errorf("the counts differ: %.200q", got)
+	}
+}

@@ -24,6 +24,8 @@ const (
 	maxTable = 1 << 30
 )
 
+var errRecordTooLarge = errs.Invalid.New("a record is larger than the limit of %s", humanize.IBytes(sorter.MaxRecord))
+
 // collector is the jobs.MapTask of a job that has reducers.
 type collector struct {
 	*attempt
@@ -78,7 +80,7 @@ func (c *collector) add(key, value []byte) {
 		return
 	}
 	if c.spill(); !c.buffer.Add(key, value) {
-		c.fail(errs.Invalid.New("a record is larger than the limit of %s", humanize.IBytes(sorter.MaxRecord)))
+		c.fail(errRecordTooLarge)
 	}
 }
 
@@ -96,31 +98,38 @@ func (c *collector) writeRun() error {
 		return err
 	}
 	for p := range partitions {
-		if err := c.writePartition(&partitions[p]); err != nil {
+		if err := c.writePartition(p, &partitions[p]); err != nil {
 			return err
-		}
-		if written := c.writer.End(); written.Size > 0 {
-			c.result.Segments[p] = append(c.result.Segments[p], written)
-			c.result.Digest = segment.Chain(segment.Chain(c.result.Digest, task.Digest(p)), written.Digest)
-			c.counters.MapOutputBytes += written.Size
-			c.Alive()
 		}
 	}
 	return c.writer.Flush()
 }
 
-func (c *collector) writePartition(records *sorter.Records) error {
+func (c *collector) writePartition(partition int, records *sorter.Records) error {
 	if err := context.Cause(c.ctx); err != nil || records.Len() == 0 {
 		return err
 	}
 	if c.job.NewCombiner != nil {
-		// A combiner sees only equal keys together, even where the reducer sees wider groups.
-		return c.reduce(c.job.NewCombiner, combinerTask{c.attempt, c.writer}, newGroups(records, c.job.Compare, nil))
+		return c.combine(partition, records)
 	}
+	c.writeSegment(partition, records)
+	return nil
+}
+
+func (c *collector) writeSegment(partition int, records *sorter.Records) {
 	for key, value, ok := records.Next(); ok; key, value, ok = records.Next() {
 		c.writer.Add(key, value)
 	}
-	return nil
+	c.endSegment(partition)
+}
+
+func (c *collector) endSegment(partition int) {
+	if written := c.writer.End(); written.Size > 0 {
+		c.result.Segments[partition] = append(c.result.Segments[partition], written)
+		c.result.Digest = segment.Chain(segment.Chain(c.result.Digest, task.Digest(partition)), written.Digest)
+		c.counters.MapOutputBytes += written.Size
+		c.Alive()
+	}
 }
 
 // finish writes the last run.
@@ -138,11 +147,3 @@ func (c *collector) free() {
 		c.table.Free()
 	}
 }
-
-// combinerTask is a jobs.Task whose records go to the run being written.
-type combinerTask struct {
-	*attempt
-	writer *segment.Writer
-}
-
-func (c combinerTask) Emit(key, value []byte) { c.writer.Add(key, value) }
