@@ -4,7 +4,9 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/hex"
+	"fmt"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -134,4 +136,20 @@ func TestOutputAppearsWhole(t *testing.T) {
 	if got := tree(t); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
+}
+
+func TestAnArchiveThatIsReadAhead(t *testing.T) {
+	const lines = 150_000
+	var text strings.Builder
+	for random := rand.New(rand.NewPCG(1, 1)); text.Len() < lines*17; {
+		fmt.Fprintf(&text, "%016x\n", random.Uint64())
+	}
+	archive := gzipped(t, text.String())
+	workIn(t, map[string]string{"whole.gz": archive, "cut.gz": archive[:len(archive)-100]})
+	status, err := run(t, jobs.Job{}, wordcount("whole.gz"), 64<<20)
+	if err != nil || status.Counters.InputRecords != lines || len(archive) < 1<<20+100 {
+		t.Fatalf("an archive of %d bytes gave %d lines, %v", len(archive), status.Counters.InputRecords, err)
+	}
+	must(t, os.RemoveAll("out"))
+	wantFailure(t, jobs.Job{}, wordcount("cut.gz"), "the archive is cut off")
 }

@@ -27,7 +27,7 @@ type archive struct {
 	source *stored
 }
 
-func openArchive(compression *codec.Codec, source *stored, buffered *bufio.Reader) (io.ReadCloser, error) {
+func openArchive(compression *codec.Codec, source *stored, buffered *bufio.Reader, ahead bool) (io.ReadCloser, error) {
 	if source.split.FileSize == 0 { // Even an archive of nothing has a header, so this is a copy that failed.
 		return nil, source.blame(io.EOF)
 	}
@@ -35,7 +35,7 @@ func openArchive(compression *codec.Codec, source *stored, buffered *bufio.Reade
 	if err != nil {
 		return nil, source.blame(err)
 	}
-	if source.split.FileSize < largeArchive {
+	if !ahead || source.split.FileSize < largeArchive {
 		return archive{decompressed, source}, nil
 	}
 	return readahead.NewReadCloserSize(archive{decompressed, source}, aheadBuffers, readSize)

@@ -34,6 +34,7 @@ type Reader struct {
 	buffered *bufio.Reader
 	lines    lineReader
 	batch    []byte // of records that have been rewritten
+	sampling bool   // so that only the start of an archive is wanted
 }
 
 // NewReader returns a reader of the files in a storage, whose format must be valid.
@@ -110,7 +111,7 @@ func (r *Reader) read(ctx context.Context, split task.Split, visit func(jobs.Lin
 	r.buffered.Reset(source)
 	var text io.Reader = r.buffered
 	if compression != nil {
-		archive, err := openArchive(compression, source, r.buffered)
+		archive, err := openArchive(compression, source, r.buffered, !r.sampling)
 		if err != nil {
 			return err
 		}

@@ -111,6 +111,7 @@ var errEnough = errors.New("the sample is large enough")
 func (s *sampler) take(file sampled, offset, length int64, quota int) (bool, error) {
 	reader := s.readers.Get().(*Reader)
 	defer s.readers.Put(reader)
+	reader.sampling = true
 	left := quota
 	file.Offset, file.Length = offset, length
 	err := reader.read(s.ctx, file.Split, func(lines jobs.Lines) error {
