@@ -1,12 +1,14 @@
 package jobs
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/starling/starling/jobs/internal/coding"
 	"github.com/starling/starling/ring/errs"
@@ -129,7 +131,7 @@ func PerTask[T, K, V any](create func(*Out[K, V]) (T, error)) func(*Out[K, V]) (
 }
 
 // SideLines reads the whole of a side file as lines without their ends. As with an input, a line may end in LF, CRLF
-// or CR, and a byte order mark is dropped. task is a [Task] or an [Out].
+// or CR, and a byte order mark is obeyed. task is a [Task] or an [Out].
 func SideLines(task interface{ Dir() (string, error) }, name string) ([]string, error) {
 	dir, err := task.Dir()
 	if err != nil {
@@ -141,10 +143,10 @@ func SideLines(task interface{ Dir() (string, error) }, name string) ([]string, 
 	} else if err != nil {
 		return nil, err
 	}
-	if bytes.HasPrefix(content, []byte("\xff\xfe")) || bytes.HasPrefix(content, []byte("\xfe\xff")) {
-		return nil, errs.Invalid.New("the side file %s is saved as UTF-16: save it as UTF-8", name)
+	if content, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), content); err != nil {
+		return nil, err
 	}
-	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(string(content), "\ufeff"))
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(content))
 	if text == "" {
 		return nil, nil
 	}
