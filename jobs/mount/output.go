@@ -127,15 +127,23 @@ func (o output) show(ctx context.Context, m manifest) error {
 	if err := s3.Each(ctx, m.Parts, o.bucket.Complete); err != nil {
 		return err
 	}
-	if held, err := o.held(ctx); err != nil {
+	if lost, err := o.lostClaim(ctx, m); lost {
 		return err
-	} else if !held {
-		return o.checkShown(ctx, m)
 	}
 	if err := s3.Each(ctx, m.Last, o.bucket.Complete); err != nil {
 		return err
 	}
 	return o.bucket.Delete(ctx, o.key(ClaimFile))
+}
+
+// lostClaim reports whether a call must end here, and with what. It may have stood still for any time, and the directory
+// be a later job's by now.
+func (o output) lostClaim(ctx context.Context, m manifest) (bool, error) {
+	held, err := o.held(ctx)
+	if err == nil && !held {
+		return true, o.checkShown(ctx, m)
+	}
+	return err != nil, err
 }
 
 // checkShown tells a claim that an earlier call has dropped from one that has been lost.
@@ -157,15 +165,15 @@ func (o output) clear(ctx context.Context, m manifest) error {
 	case err != nil || found.Label == o.job:
 		return err
 	default:
+		if lost, err := o.lostClaim(ctx, m); lost {
+			return err
+		}
 		if err := cmp.Or(o.bucket.Delete(ctx, success), o.markAgain(ctx, m)); err != nil {
 			return err
 		}
 	}
-	// The call may have stood still for any time, and the directory be a later job's by now.
-	if held, err := o.held(ctx); err != nil {
+	if lost, err := o.lostClaim(ctx, m); lost {
 		return err
-	} else if !held {
-		return o.checkShown(ctx, m)
 	}
 	keep := map[string]bool{success: true, o.key(ClaimFile): true, o.dir + "/": true}
 	for _, u := range m.Parts {
