@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/libp2p/go-yamux/v5"
+
 	"github.com/starling/starling/ring/wire"
 )
 
@@ -43,6 +44,7 @@ func (m Call[Request, Reply]) Handle(n *Node, serve func(context.Context, Reques
 		if err != nil {
 			return err
 		}
+		s.replying.Store(true)
 		return reply(s, result)
 	}))
 }
@@ -52,7 +54,7 @@ func (s *stream) awaitMethod() {
 	s.next = make(chan []byte, 1)
 	s.watching.Do(func() {
 		go func() {
-			if method, err := wire.ReadFrame(s.conn, maxMethod); err == nil {
+			if method, err := wire.ReadFrame(s.conn, maxMethod); err == nil && s.replying.Load() {
 				s.next <- method
 			} else {
 				s.cancel(context.Canceled)

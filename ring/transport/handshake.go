@@ -95,7 +95,7 @@ func remoteID(conn sec.SecureConn) identity.PeerID {
 
 // greet is the dialer's half of the handshake. With an empty want, any member may answer.
 func (n *Node) greet(ctx context.Context, raw net.Conn, want identity.PeerID) (sec.SecureConn, error) {
-	conn, err := n.tls.SecureOutbound(ctx, raw, "")
+	conn, err := n.tls.SecureOutbound(ctx, raw)
 	if err != nil {
 		return nil, fmt.Errorf("no Starling peer answers there: %w", err)
 	}
@@ -118,7 +118,7 @@ func (n *Node) greet(ctx context.Context, raw net.Conn, want identity.PeerID) (s
 
 // admit is the listener's half of the handshake.
 func (n *Node) admit(ctx context.Context, raw net.Conn, claims *Claims) (sec.SecureConn, error) {
-	conn, err := n.tls.SecureInbound(ctx, raw, "")
+	conn, err := n.tls.SecureInbound(ctx, raw)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +128,10 @@ func (n *Node) admit(ctx context.Context, raw net.Conn, claims *Claims) (sec.Sec
 	}
 	*claims = theirs.Claims
 	answer, refusal := n.answer(theirs, remoteID(conn))
+	if refusal == nil && n.countConnections(claims.Token, 0) >= maxTokenConnections {
+		refusal = errs.Unavailable.New("the token has reached its limit of %d connections to a peer", maxTokenConnections)
+		answer = hello{Version: Protocol, Refusal: errs.ToWire(refusal)}
+	}
 	if refusal == nil {
 		return conn, wire.Write(conn, answer)
 	}

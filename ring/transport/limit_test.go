@@ -52,7 +52,7 @@ func TestAFullListenerDropsOnlySilentConnections(t *testing.T) {
 	}
 }
 
-func TestATokensRequestIsLimited(t *testing.T) {
+func TestATokensRequestsAndConnectionsAreLimited(t *testing.T) {
 	const secret = identity.Secret("secret")
 	server, address := startNode(t, secret)
 	method := Call[[]byte, int]("measure")
@@ -68,6 +68,13 @@ func TestATokensRequestIsLimited(t *testing.T) {
 	wantError(t, err, errs.Invalid, "over the limit of 2097152")
 	_, err = method.Do(t.Context(), user.At(address), make([]byte, maxTokenRequest-16))
 	must(t, err)
+
+	server.countConnections("id", maxTokenConnections-1)
+	another, err := New(Config{Network: OS{}, Key: key, Token: secret.Token("id"), Log: slog.New(slog.DiscardHandler)})
+	must(t, err)
+	defer another.Close()
+	_, err = method.Do(t.Context(), another.At(address), nil)
+	wantError(t, err, errs.Unavailable, "limit of 256 connections")
 }
 
 func TestAStrangersHelloIsLimited(t *testing.T) {

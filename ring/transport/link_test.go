@@ -13,6 +13,7 @@ import (
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
 	"github.com/starling/starling/ring/routine"
+	"github.com/starling/starling/ring/wire"
 )
 
 const nothing = Call[None, None]("nothing")
@@ -127,4 +128,20 @@ func TestCallsShareAStreamAndEachMeetsTheGate(t *testing.T) {
 	shut.Store(false)
 	_, err = echo.Do(t.Context(), caller.At(address), 0)
 	must(t, err)
+}
+
+func TestACallerThatDoesNotAwaitItsReplyHasHungUp(t *testing.T) {
+	bothWays(t, func(t *testing.T, server *Node, to Endpoint) {
+		ended := make(chan struct{})
+		nothing.Handle(server, func(ctx context.Context, _ None) (None, error) {
+			<-ctx.Done()
+			close(ended)
+			return None{}, nil
+		})
+		s, err := start(t.Context(), to, string(nothing), Urgent, None{})
+		must(t, err)
+		defer s.Close()
+		must(t, wire.Write(s.conn, string(nothing)))
+		<-ended
+	})
 }

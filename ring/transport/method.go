@@ -39,7 +39,7 @@ func start[Request any](ctx context.Context, to Endpoint, method string, lane La
 	return s, nil
 }
 
-// maxTokenRequest takes the largest batch of small files, and keeps what one user can make a peer allocate modest.
+// maxTokenRequest takes the largest batch of small files.
 const maxTokenRequest = 2 << 20
 
 func requestLimit(ctx context.Context) int {

@@ -46,11 +46,12 @@ type Node struct {
 	// idleAfter is how long a connection must go without a call to be closed. It may last twice that.
 	idleAfter time.Duration
 
-	mu        sync.RWMutex
-	handlers  map[string]handler
-	gates     map[string]Gate // of the methods that holders of tokens may call
-	addresses map[identity.PeerID]identity.Address
-	links     map[route]*link
+	mu          sync.RWMutex
+	handlers    map[string]handler
+	gates       map[string]Gate // of the methods that holders of tokens may call
+	addresses   map[identity.PeerID]identity.Address
+	links       map[route]*link
+	connections map[identity.TokenID]int // that are being served
 }
 
 // New returns a node with no connections.
@@ -72,11 +73,12 @@ func New(config Config) (*Node, error) {
 	return &Node{
 		id: id, cluster: config.Cluster, network: config.Network, tls: tls, log: config.Log,
 		secret: secret, retired: config.Retired, claims: claims, gates: map[string]Gate{},
-		idleAfter: time.Minute,
-		work:      routine.NewGroup(),
-		handlers:  map[string]handler{},
-		addresses: map[identity.PeerID]identity.Address{},
-		links:     map[route]*link{},
+		idleAfter:   time.Minute,
+		work:        routine.NewGroup(),
+		handlers:    map[string]handler{},
+		addresses:   map[identity.PeerID]identity.Address{},
+		links:       map[route]*link{},
+		connections: map[identity.TokenID]int{},
 	}, nil
 }
 

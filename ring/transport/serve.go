@@ -94,6 +94,8 @@ func (n *Node) serveConnection(ctx context.Context, raw *LimitedConn) {
 		n.log.Debug("refused a connection", "from", raw.RemoteAddr(), "error", err)
 		return
 	}
+	n.countConnections(claims.Token, 1)
+	defer n.countConnections(claims.Token, -1)
 	session, err := yamux.Server(conn, multiplexing(claims), nil)
 	if err != nil {
 		_ = conn.Close()
@@ -107,6 +109,19 @@ func (n *Node) serveConnection(ctx context.Context, raw *LimitedConn) {
 			return
 		}
 	}
+}
+
+// maxTokenConnections keeps one user from taking all of a peer's descriptors. Handshakes under way can add to it.
+const maxTokenConnections = 256
+
+// countConnections changes how many a token has, and returns that. Those of the secret are not counted.
+func (n *Node) countConnections(token identity.TokenID, change int) int {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.connections[token] += change; n.connections[token] == 0 || token == "" {
+		delete(n.connections, token)
+	}
+	return n.connections[token]
 }
 
 // dispatch hands a new stream to its handlers, unless the node has been closed.

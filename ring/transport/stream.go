@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/libp2p/go-yamux/v5"
@@ -38,8 +39,9 @@ type stream struct {
 	// drained, if set, is called once there is nothing more to read.
 	drained  func()
 	watching sync.Once
-	// next, if set, gets the name of the method that the caller has gone on to.
-	next chan []byte
+	// next, if set, gets the name of the method that the caller has gone on to. It may not before replying is set.
+	next     chan []byte
+	replying atomic.Bool
 	// detach keeps conn open after the stream has ended, unless it is too late.
 	detach func() bool
 

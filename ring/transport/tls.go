@@ -33,15 +33,15 @@ func newTLS(key crypto.PrivKey) (*timelessTLS, error) {
 	return &timelessTLS{certificate, local}, err
 }
 
-// SecureInbound is the listener's handshake. With an empty want, anyone may call.
-func (t *timelessTLS) SecureInbound(ctx context.Context, raw net.Conn, want peer.ID) (sec.SecureConn, error) {
-	config, remoteKey := t.certificate.ConfigForPeer(want)
+// SecureInbound is the listener's handshake.
+func (t *timelessTLS) SecureInbound(ctx context.Context, raw net.Conn) (sec.SecureConn, error) {
+	config, remoteKey := t.certificate.ConfigForPeer("")
 	return t.handshake(ctx, tls.Server(raw, config), remoteKey)
 }
 
 // SecureOutbound is the dialer's.
-func (t *timelessTLS) SecureOutbound(ctx context.Context, raw net.Conn, want peer.ID) (sec.SecureConn, error) {
-	config, remoteKey := t.certificate.ConfigForPeer(want)
+func (t *timelessTLS) SecureOutbound(ctx context.Context, raw net.Conn) (sec.SecureConn, error) {
+	config, remoteKey := t.certificate.ConfigForPeer("")
 	return t.handshake(ctx, tls.Client(raw, config), remoteKey)
 }
 
