@@ -51,6 +51,7 @@ func (f *Files) lookAhead(ctx context.Context, routes []route) (top slot, err er
 			keys, expected[i] = append(keys, key), append(expected[i], next)
 		}
 	}
+	oldTop, _ := f.hints.Get(rootKey)
 	entries, err := f.config.Ledger.GetAll(ctx, keys...)
 	if err != nil {
 		for _, key := range keys {
@@ -61,7 +62,11 @@ func (f *Files) lookAhead(ctx context.Context, routes []route) (top slot, err er
 	if top, err = rootSlot(entries[0]); err != nil {
 		return top, err
 	}
-	entries = entries[1:]
+	// The root's inode is read at one moment with its entries, but not with those below them.
+	topChanged := top.version != oldTop.version
+	if entries = entries[1:]; topChanged {
+		f.remember(top)
+	}
 	for i := range routes {
 		for parent, n := root, 0; n < len(expected[i]); n++ {
 			found, err := foundIn(parent, entries[n])
@@ -69,7 +74,7 @@ func (f *Files) lookAhead(ctx context.Context, routes []route) (top slot, err er
 				return top, err
 			}
 			routes[i].ahead, parent = append(routes[i].ahead, found), found.Dir
-			if (hint{found.Dir, found.version}) != expected[i][n] {
+			if topChanged || (hint{found.Dir, found.version}) != expected[i][n] {
 				f.remember(found)
 				break
 			}

@@ -206,3 +206,16 @@ func (f *Files) list(ctx context.Context, name, after string, yield func(Info, e
 func (f *Files) Open(ctx context.Context, content block.Content, offset, length int64) *copies.Reader {
 	return f.config.Copies.Open(ctx, content, offset, length)
 }
+
+// StatReadable is Stat for a file whose bytes are wanted. It refuses a directory, and a file that the user may not read.
+func (f *Files) StatReadable(ctx context.Context, name string) (Info, error) {
+	info, err := f.Stat(ctx, name)
+	switch {
+	case err != nil:
+	case info.IsDir:
+		err = errs.IsDirectory.At(name)
+	case info.Unreadable:
+		err = errs.Forbidden.New("%s: permission denied: %s may not read it", name, f.user.Name)
+	}
+	return info, err
+}

@@ -253,3 +253,17 @@ func (f *Files) Truncate(ctx context.Context, name string, size int64) error {
 	_, err = w.Commit()
 	return err
 }
+
+// Receive commits an upload if it arrives whole and confirm then agrees, since it may outlast the token that it began
+// with. It closes the writer.
+func (w *Writer) Receive(body io.Reader, confirm func() error) (copies.Shortfall, error) {
+	defer w.Close()
+	err := copies.Relay(w, body)
+	if err == nil {
+		err = confirm()
+	}
+	if err != nil {
+		return copies.Shortfall{}, err
+	}
+	return w.Commit()
+}
