@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/starling/starling/cli/shell"
-	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/jobs/builtin"
+	"github.com/starling/starling/peer/spelling"
 )
 
 // explainMistakes has a command, and those under it, answer a wrong command line with what would be right.
@@ -52,7 +52,7 @@ func unknownFlag(flags *pflag.FlagSet, word string) error {
 	var known []string
 	dashes := strings.TrimSuffix(word, name)
 	flags.VisitAll(func(flag *pflag.Flag) { known = append(known, flag.Name) })
-	if near := terminal.Nearest(name, known); near != "" {
+	if near := spelling.Nearest(name, known); near != "" {
 		return didYouMean(err, dashes+strings.ReplaceAll(near, " or ", " or "+dashes))
 	}
 	return err
@@ -83,7 +83,7 @@ func refuseUnknown(command *cobra.Command, args []string) error {
 	if word == "ls" {
 		word = "list"
 	}
-	return didYouMean(err, terminal.Nearest(word, commandNames(command)))
+	return didYouMean(err, spelling.Nearest(word, commandNames(command)))
 }
 
 func commandNames(parent *cobra.Command) (names []string) {

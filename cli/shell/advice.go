@@ -11,6 +11,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/starling/starling/cli/terminal"
+	"github.com/starling/starling/peer/spelling"
 	"github.com/starling/starling/ring/errs"
 )
 
@@ -75,7 +76,7 @@ func suggestCommand(word string) string {
 	for _, c := range commands() {
 		names = append(names, c.names...)
 	}
-	if near := terminal.Nearest(strings.TrimPrefix(word, "-"), names); near != "" {
+	if near := spelling.Nearest(strings.TrimPrefix(word, "-"), names); near != "" {
 		return "Did you mean " + near + "?"
 	}
 	return ""

@@ -6,6 +6,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/starling/starling/peer/spelling"
 )
 
 const variablePrefix = "PEER_"
@@ -29,30 +31,16 @@ func settingNamed(key string) (setting, bool) {
 	return table[i], true
 }
 
-// suggest names what has the same letters as a mistyped name, give or take one, or else all that there is.
+// suggest names what a mistyped name is near to, or else all that there is.
 func suggest(typed string, spell func(setting) string, others ...string) string {
 	names := slices.Clone(others)
 	for _, s := range table {
 		names = append(names, spell(s))
 	}
-	near := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return max(lacking(folded(name), folded(typed)), lacking(folded(typed), folded(name))) > 1
-	})
-	if len(near) > 0 {
-		return "did you mean " + strings.Join(near, " or ") + "?"
+	if near := spelling.Nearest(typed, names); near != "" {
+		return "did you mean " + near + "?"
 	}
 	return "there are " + strings.Join(names, ", ")
-}
-
-// lacking counts the letters of a word that another has no match for.
-func lacking(word, other string) (count int) {
-	for _, letter := range word {
-		before, after, found := strings.Cut(other, string(letter))
-		if other = before + after; !found {
-			count++
-		}
-	}
-	return count
 }
 
 // serviceLink matches the variables that Kubernetes gives every container if a service's name starts with "peer".

@@ -1,4 +1,5 @@
-package terminal
+// Package spelling finds what a mistyped word was meant to be.
+package spelling
 
 import (
 	"strings"

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
+	"path/filepath"
 	"strings"
 
 	"github.com/dgraph-io/badger/v4"
@@ -105,4 +107,20 @@ func (badgerLog) Debugf(format string, _ ...any) {
 	if strings.HasPrefix(format, beforeTable) {
 		awaitDescriptors()
 	}
+}
+
+// removeEmptyLogs lets Badger open a database after a crash that came while it made or deleted a log.
+func removeEmptyLogs(dir string) error {
+	entries, err := os.ReadDir(dir)
+	if errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(name, ".mem") || strings.HasSuffix(name, ".vlog") {
+			if info, failure := entry.Info(); failure == nil && info.Size() == 0 {
+				err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
+			}
+		}
+	}
+	return err
 }

@@ -1,12 +1,9 @@
 package kv
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"os"
-	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/dgraph-io/badger/v4/y"
@@ -65,20 +62,4 @@ func hasSpareDescriptors() bool {
 		}
 	}
 	return spare == spareDescriptors
-}
-
-// removeEmptyLogs lets Badger open a database after a crash that came while it made or deleted a log.
-func removeEmptyLogs(dir string) error {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	for _, entry := range entries {
-		if name := entry.Name(); strings.HasSuffix(name, ".mem") || strings.HasSuffix(name, ".vlog") {
-			if info, failure := entry.Info(); failure == nil && info.Size() == 0 {
-				err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
-			}
-		}
-	}
-	return err
 }
