@@ -74,7 +74,7 @@ func (b *Buffer) Add(key, value []byte) bool {
 	}
 	end := len(appendRecord(b.arena.Items[:b.used], key, value))
 	if b.count == 0 {
-		b.shared, _, _ = cutRecord(b.arena.Items)
+		b.shared, _ = cutRecord(b.arena.Items)
 	} else if len(b.shared) > 0 {
 		b.shared = b.shared[:segment.Shared(b.shared, key)]
 	}
@@ -138,7 +138,7 @@ func (r *Records) Next() (key, value []byte, ok bool) {
 		}
 		r.sink = sink
 	}
-	key, value, _ = cutRecord(r.arena[r.entries[0].start:])
+	key, value = cutRecord(r.arena[r.entries[0].start:])
 	r.entries = r.entries[1:]
 	r.fetched--
 	return key, value, true

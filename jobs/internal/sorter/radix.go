@@ -21,7 +21,7 @@ const (
 type arena []byte
 
 func (a arena) key(e entry) []byte {
-	key, _, _ := cutRecord(a[e.start:])
+	key, _ := cutRecord(a[e.start:])
 	return key
 }
 

@@ -21,7 +21,7 @@ func appendRecord(dst, key, value []byte) []byte {
 }
 
 // cutRecord decodes the record at the start of data.
-func cutRecord(data []byte) (key, value, rest []byte) {
+func cutRecord(data []byte) (key, value []byte) {
 	keySize, valueSize, start := uint64(data[0]), uint64(data[1]), uint64(2)
 	if keySize|valueSize >= 0x80 {
 		var first, second int
@@ -31,7 +31,7 @@ func cutRecord(data []byte) (key, value, rest []byte) {
 	}
 	middle := start + keySize
 	end := middle + valueSize
-	return data[start:middle], data[middle:end], data[end:]
+	return data[start:middle], data[middle:end]
 }
 
 // prefixBytes is how much of a key a prefix holds.
