@@ -61,7 +61,8 @@ func (c *Connector) load(ctx context.Context) (aws.Config, error) {
 	stall := cmp.Or(c.Stall, defaultStall)
 	loaded, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion(defaultRegion), config.WithLogger(logging.Nop{}),
 		config.WithHTTPClient(awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
-			t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = stall, requests // the first is for the servers of credentials
+			// The timeout is for the servers of credentials. On requests to S3 it must come after impatient's.
+			t.ResponseHeaderTimeout, t.MaxIdleConnsPerHost = stall+defaultStall, requests
 		})))
 	if err != nil {
 		return loaded, errs.Invalid.New("the settings of AWS: %w", err)

@@ -161,7 +161,8 @@ func TestBadValuesNameTheirSource(t *testing.T) {
 func TestBadFiles(t *testing.T) {
 	for text, reason := range map[string]string{
 		"memroy: 1g":                   `line 1: there is no setting "memroy"; did you mean memory?`,
-		"secret: hunter2":              `there is no setting "secret"; there are addr, secret_file,`,
+		"secret: hunter2":              `there is no setting "secret"; did you mean secret_file?`,
+		"password: hush":               `there is no setting "password"; there are addr, secret_file,`,
 		"peer:\n  cores: 1":            `there is no setting "peer"`,
 		"cores: 1\ncores: 2":           "line 2: cores is already set in line 1",
 		"cores: 1\nCores: 2":           "line 2: cores is already set in line 1",

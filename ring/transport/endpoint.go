@@ -51,7 +51,7 @@ func (e Endpoint) String() string {
 
 func (e Endpoint) open(ctx context.Context, lane Lane) (conn net.Conn, err error) {
 	if e.peer == e.from.id {
-		conn, err = e.from.loopBack()
+		conn, err = e.from.loopBack(ctx)
 	} else {
 		conn, err = e.from.open(ctx, route{peer: e.peer, address: e.address, lane: lane})
 	}
@@ -65,7 +65,10 @@ func (e Endpoint) open(ctx context.Context, lane Lane) (conn net.Conn, err error
 	}
 }
 
-func (n *Node) loopBack() (net.Conn, error) {
+func (n *Node) loopBack(ctx context.Context) (net.Conn, error) {
+	if ctx.Err() != nil { // or the call would race with the closing of its stream
+		return nil, context.Cause(ctx)
+	}
 	near, far := net.Pipe()
 	if !n.dispatch(caller{id: n.id}, far) {
 		return nil, net.ErrClosed
