@@ -73,7 +73,8 @@ func testTokenJobs(t *testing.T, l *lab) {
 	wantKind(t, "an unreadable input", submit(cy, "/user/di/in", "/user/cy/out"), errs.Forbidden)
 	wantKind(t, "an unreadable input in a directory", submit(cy, "/user/di", "/user/cy/out"), errs.Forbidden)
 	wantKind(t, "an output in another's home", submit(cy, "/user/cy/in", "/user/di/out"), errs.Forbidden)
-	wantKind(t, "an output over another's file", submit(cy, "/user/cy/in", "/user/di/in"), errs.Forbidden)
+	wantKind(t, "an output over another's file", submit(cy, "/user/cy/in", "/user/di/in"), errs.Exists)
+	wantKind(t, "an output over another's directory", submit(cy, "/user/cy/in", "/user/di"), errs.Forbidden)
 
 	newcomer, _, err := l.CreateToken(ctx, api.TokenRequest{User: "homeless", Jobs: true})
 	must(t, errors.Join(err, submit(l.connect(client.Config{Token: newcomer}), "/user/cy/in", "/user/homeless/out")))
