@@ -15,7 +15,7 @@ import (
 
 func fsckCommand() *cobra.Command {
 	command := &cobra.Command{
-		Use: "fsck [PATH]", Short: "Name the files that are damaged or short of copies", Args: cobra.MaximumNArgs(1),
+		Use: "fsck [PATH]", Short: "Name every file that is damaged or short of copies", Args: cobra.MaximumNArgs(1),
 		Long: `Read every copy of every file under PATH, or under /, and name those that are missing, damaged or short of
 copies. A damaged copy that has a sound twin is then replaced. The exit code is 1 if any file is missing or damaged.`,
 	}
@@ -49,39 +49,19 @@ copies. A damaged copy that has a sound twin is then replaced. The exit code is 
 
 // checkFiles prints each finding as it comes.
 func checkFiles(command *cobra.Command, cluster *client.Client, request api.FsckRequest) (fsck.Totals, error) {
-	bar, list := terminal.NewBar(-1), findingList{out: command.OutOrStdout()}
+	bar := terminal.NewBar(-1)
 	defer func() { _ = bar.Clear() }() // a terminal that cannot be written to is no failure of the check
 	return cluster.Fsck(command.Context(), request, func(progress fsck.Progress) {
 		_ = bar.Clear()
 		for _, f := range progress.Findings {
-			list.print(f)
+			detail := fmt.Sprintf("%s, down to %d of %d copies", plural(f.Blocks, "block"), f.Copies, f.Wanted)
+			if f.DamagedCopies > 0 {
+				detail += "; " + plural(f.DamagedCopies, "damaged copy")
+			}
+			fmt.Fprintf(command.OutOrStdout(), "%-16s  %s  (%s)\n", f.Problem, terminal.Printable(f.Path), detail)
 		}
 		_ = bar.Set64(progress.Totals.Bytes)
 	})
-}
-
-// listedShort bounds the files that are named for lacking a copy. One dead peer leaves a large share of all files so,
-// among which a lost one would not be seen.
-const listedShort = 20
-
-type findingList struct {
-	out   io.Writer
-	short int
-}
-
-func (l *findingList) print(f fsck.Finding) {
-	detail := fmt.Sprintf("%s, down to %d of %d copies", plural(f.Blocks, "block"), f.Copies, f.Wanted)
-	if f.DamagedCopies > 0 {
-		detail += "; " + plural(f.DamagedCopies, "damaged copy")
-	} else if f.Problem == fsck.UnderReplicated {
-		if l.short++; l.short == listedShort+1 {
-			fmt.Fprintf(l.out, "%-16s  and more, which --json lists\n", f.Problem)
-		}
-		if l.short > listedShort {
-			return
-		}
-	}
-	fmt.Fprintf(l.out, "%-16s  %s  (%s)\n", f.Problem, terminal.Printable(f.Path), detail)
 }
 
 func printTotals(w io.Writer, t fsck.Totals) {
