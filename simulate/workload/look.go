@@ -10,6 +10,7 @@ import (
 
 	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/files"
+	"github.com/starling/starling/peer/client"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/simulate/report"
 )
@@ -79,4 +80,18 @@ func (v visit) lookFinally(name string) (sight, error) {
 		v.recorder.Violate(report.Files, fmt.Errorf("the tree %s has %d of its %d files", name, count, treeFiles))
 	}
 	return seen, err
+}
+
+// walk visits the files at or under a path.
+func (v visit) walk(name string, each func(string, files.Info) error) error {
+	info, err := v.Stat(v.ctx, name)
+	if err != nil {
+		return err
+	}
+	return v.Walk(v.ctx, client.Match{Path: name, Info: info}, func(found client.Match) error {
+		if found.IsDir {
+			return nil
+		}
+		return each(found.Path, found.Info)
+	})
 }

@@ -5,10 +5,8 @@
 package workload
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 	"sync"
@@ -17,7 +15,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/starling/starling/blockstore/block"
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/peer/client"
 	"github.com/starling/starling/ring/errs"
@@ -41,8 +38,6 @@ const (
 	maxUnderWay = 5
 	// operationTimeout outlasts an election, and then frees the client to try another peer.
 	operationTimeout = 2500 * time.Millisecond
-	// finalTimeout is for one try at a step of the last checks.
-	finalTimeout = 10 * time.Second
 )
 
 // Workload is the clients of one run.
@@ -173,103 +168,4 @@ func outcomeOf(err error) report.Outcome {
 		return report.Refused
 	}
 	return report.Failed
-}
-
-// pickSize gives mostly small blocks, and now and then a file of several large ones, or an empty one.
-func (v visit) pickSize() int {
-	return v.random.IntN([]int{1, 4 << 10, 4 << 10, 4 << 10, block.ChunkSize, world.BlockSize, 3 * world.BlockSize}[v.random.IntN(7)])
-}
-
-// content is the bytes of every file of that size.
-func content(size int) []byte {
-	data := make([]byte, size)
-	_, _ = rand.NewChaCha8([32]byte{byte(size), byte(size >> 8), byte(size >> 16)}).Read(data) // it cannot fail
-	return data
-}
-
-// verify reads a file. A wrong byte is a violation, and a read that fails is only an error.
-func (v visit) verify(name string, info files.Info, want []byte) error {
-	var got bytes.Buffer
-	err := v.Get(v.ctx, info, &got)
-	if !bytes.HasPrefix(want, got.Bytes()) || err == nil && got.Len() != len(want) {
-		v.recorder.Violate(report.Files, fmt.Errorf("%s read back as %d bytes that are not the %d that were written", name, got.Len(), len(want)))
-	}
-	return err
-}
-
-// verifyFinally is for when faults have stopped, and a file that cannot be read is lost.
-func (v visit) verifyFinally(name string, info files.Info, want []byte) error {
-	return v.unlessLost(name, v.verify(name, info, want))
-}
-
-func (v visit) unlessLost(name string, err error) error {
-	if kind := errs.KindOf(err); kind == errs.NotFound || kind == errs.Corrupt {
-		v.recorder.Violate(report.Files, fmt.Errorf("%s: %w", name, err))
-		return nil
-	}
-	return err
-}
-
-// walk visits the files at or under a path.
-func (v visit) walk(name string, each func(string, files.Info) error) error {
-	info, err := v.Stat(v.ctx, name)
-	if err != nil {
-		return err
-	}
-	return v.Walk(v.ctx, client.Match{Path: name, Info: info}, func(found client.Match) error {
-		if found.IsDir {
-			return nil
-		}
-		return each(found.Path, found.Info)
-	})
-}
-
-// insist takes a step through one peer after another until it succeeds or ctx ends.
-func (w *Workload) insist(ctx context.Context, step func(visit) error) error {
-	return world.Retry(ctx, func() error {
-		running := w.world.Running()
-		if len(running) == 0 {
-			return errors.New("no peer is running")
-		}
-		limited, cancel := context.WithTimeout(ctx, finalTimeout)
-		defer cancel()
-		peer := running[rand.N(len(running))]
-		return step(visit{Workload: w, Client: w.world.Client(peer), ctx: limited, peer: peer})
-	})
-}
-
-// Check records in the report every way in which the cluster has broken its word. Each check has the patience to
-// itself, so that one which cannot finish does not hide what the others would find.
-func (w *Workload) Check(ctx context.Context, patience time.Duration) {
-	run := func(check func(context.Context) error, names ...report.CheckName) {
-		ctx, cancel := context.WithTimeout(ctx, patience)
-		defer cancel()
-		if err := check(ctx); err != nil {
-			w.recorder.Violate(names[0], fmt.Errorf("the check could not finish: %w", err))
-		} else {
-			w.recorder.Ran(names...)
-		}
-	}
-	run(w.finishJobs, report.Jobs)
-	run(w.checkKeepsakes, report.Files, report.Deletes)
-	run(w.checkHistory, report.History)
-	run(w.checkMeters, report.Quotas)
-	if w.plan.Soak {
-		run(w.awaitExpiry, report.Deletes)
-	}
-}
-
-// Blocks lists the blocks of every file in the cluster.
-func (w *Workload) Blocks(ctx context.Context) (blocks []block.Info, err error) {
-	err = w.insist(ctx, func(v visit) error {
-		blocks = nil
-		return v.walk("/", func(_ string, info files.Info) error {
-			for b := range info.Content.Blocks {
-				b.Replication = info.Layout.Replication // which is what the user is shown
-				blocks = append(blocks, b)
-			}
-			return nil
-		})
-	})
-	return blocks, err
 }
