@@ -12,6 +12,8 @@ import (
 	"github.com/starling/starling/ring/ringtest"
 )
 
+const module = "github.com/starling/starling"
+
 // Build compiles the peer binary from the module that holds the working directory, and returns its path.
 func Build(t testing.TB) string {
 	t.Helper()
@@ -22,7 +24,7 @@ func Build(t testing.TB) string {
 func BuildCommand(t testing.TB, dir string) string {
 	t.Helper()
 	binary := filepath.Join(t.TempDir(), filepath.Base(dir))
-	Execute(t, "go", "build", "-o", binary, "github.com/starling/starling/"+dir)
+	Execute(t, "go", "build", "-o", binary, module+"/"+dir)
 	return binary
 }
 
@@ -41,11 +43,20 @@ var ranker []byte
 // says what it does.
 func BuildRanker(t testing.TB, env ...string) string {
 	t.Helper()
-	root, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}").Output()
+	listed, err := exec.CommandContext(t.Context(), "go", "list", "-m", "-f", "{{.Dir}}").Output()
 	ringtest.Must(t, err)
-	dir := t.TempDir()
+	root, dir := strings.TrimSpace(string(listed)), t.TempDir()
+	// With Starling's own requirements, Go needs no module that it did not fetch for the tests, and so no network.
+	for _, name := range []string{"go.mod", "go.sum"} {
+		text, err := os.ReadFile(filepath.Join(root, name))
+		ringtest.Must(t, err)
+		ringtest.Must(t, os.WriteFile(filepath.Join(dir, name), text, 0o600))
+	}
 	ringtest.Must(t, os.WriteFile(filepath.Join(dir, "main.go"), ranker, 0o600))
-	for _, args := range [][]string{{"mod", "init", "example.com/ranker"}, {"work", "init", ".", strings.TrimSpace(string(root))}, {"build", "-o", "ranker"}} {
+	for _, args := range [][]string{
+		{"mod", "edit", "-module", "example.com/ranker", "-require", module + "@v0.0.0", "-replace", module + "=" + root},
+		{"build", "-o", "ranker"},
+	} {
 		command := exec.CommandContext(t.Context(), "go", args...)
 		command.Dir, command.Env = dir, slices.Concat(os.Environ(), []string{"GOPROXY=off", "GOFLAGS="}, env)
 		if output, err := command.CombinedOutput(); err != nil {
