@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/coreos/go-systemd/v22/daemon"
 	"github.com/spf13/cobra"
 
 	"github.com/starling/starling/blockstore/disk"
@@ -82,6 +83,9 @@ func join(command *cobra.Command, args []string) (err error) {
 		address := p.Node.Address()
 		if err := dir.Announce(address); err != nil {
 			log.Warn("clients on this machine will need --data or --addr", "error", err)
+		}
+		if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
+			log.Warn("systemd cannot be told that the peer is ready", "error", err)
 		}
 		log.Info("peer is ready", "listen", address, "id", p.Node.ID(), "peers", len(p.Node.View().Members), "data", dir.Path)
 		if dir.Fresh && len(c.Seeds) == 0 {
