@@ -40,9 +40,7 @@ func Host(attemptCtx context.Context, assignment task.Assignment, host attempt.H
 	if cause := context.Cause(ctx); !errors.Is(cause, errOver) {
 		result = attempt.Failed(cause)
 	}
-	if result.Failure != nil {
-		result.Reading = s.reading()
-	}
+	result.Reading = s.reading()
 	return s.settle(result)
 }
 

@@ -97,3 +97,10 @@ func TestAMisleadingResultIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyTheWorkerSaysWhichSplitWasBeingRead(t *testing.T) {
+	result, _ := hosted(t, func(guest) attempt.Result { return attempt.Result{Outcome: task.Outcome{Reading: -1}} })
+	if result.Failure != nil || result.Reading != 0 {
+		t.Errorf("got split %d, and %v", result.Reading, result.Failure)
+	}
+}
