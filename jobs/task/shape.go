@@ -73,6 +73,9 @@ func CheckShapes(shapes []Shape, inputs int) error {
 		if extension := shape.Output.Compression; extension != "" && (extension != path.Ext(extension) || codec.ForFile(extension) == nil) {
 			return errs.Invalid.New("the output's compression, %q, is not the extension of a codec", extension)
 		}
+		if len(shape.Reads) == 0 {
+			return errs.Invalid.New("stage %d has no source", stage+1)
+		}
 		for _, source := range shape.Reads {
 			switch at := source.Position; {
 			case at < jobs.AllInputs || source.IsStage && (at < 0 || at >= stage):
