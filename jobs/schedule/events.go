@@ -54,13 +54,25 @@ func (s *Schedule) Finished(now time.Time, id task.AttemptID, outcome task.Outco
 	t := s.task(id.Task)
 	switch a := t.attempt(id); {
 	case a == nil:
-	case outcome.Failure == nil:
+	case outcome.Failure != nil:
+		s.blame(now, t, a, outcome)
+	case !s.admitCounters(outcome.Counters):
+		s.end(t, a, task.AttemptFailed, task.ErrTooManyCounters.Error())
+		s.fail(task.ErrTooManyCounters)
+	default:
 		a.progress.Done, a.progress.Total = 1, 1
 		s.end(t, a, task.AttemptWon, a.progress.Status)
 		s.win(now, t, a, outcome)
-	default:
-		s.blame(now, t, a, outcome)
 	}
+}
+
+// admitCounters notes the names of the job's own counters, and reports whether they are still within the limit. An
+// attempt that passes it must not win, or the job's status might outgrow the record that ends the job.
+func (s *Schedule) admitCounters(counters task.Counters) bool {
+	for name := range counters.User {
+		s.counters[name] = true
+	}
+	return len(s.counters) <= task.MaxCounters
 }
 
 // Abandon gives up the attempts that are running, as the job is over.
@@ -89,11 +101,6 @@ func (s *Schedule) win(now time.Time, t *taskState, a *attemptState, outcome tas
 	t.took = now.Sub(a.started)
 	a.worker.faults = 0
 	a.worker.held += outcome.Counters.MapOutputBytes
-	for name := range outcome.Counters.User {
-		if s.counters[name] = true; len(s.counters) > task.MaxCounters {
-			s.fail(task.ErrTooManyCounters)
-		}
-	}
 	s.orders.Record = append(s.orders.Record, winner)
 	if changed && t.id.Kind == task.Map {
 		s.dropStaleReduces()

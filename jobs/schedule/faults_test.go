@@ -2,6 +2,7 @@ package schedule_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -92,4 +93,26 @@ func TestEveryWaitHasAReason(t *testing.T) {
 	s.live("")
 	s.after(0, "")
 	want("for a live peer that can run its tasks")
+}
+
+func TestASuccessorHoldsAJobToTheLimitOnCounters(t *testing.T) {
+	s := newScript(t, "a", 0, "a", "a")
+	winWith := func(name string, counters int) {
+		own := map[string]int64{}
+		for i := range counters {
+			own[fmt.Sprint(name, i)] = 1
+		}
+		s.Finished(s.now, s.running[name], task.Outcome{Counters: task.Counters{User: own}})
+	}
+	s.after(0, "m0@a")
+	winWith("m0@a", task.MaxCounters)
+	s.after(0, "m1@a")
+	s.Schedule = schedule.New(s.plan, 2, s.recorded)
+	s.live("a")
+	s.after(0, "m1@a")
+	winWith("m1@a", 1)
+	s.after(0, "")
+	if !errors.Is(s.Err(), task.ErrTooManyCounters) || len(s.recorded) != 1 {
+		t.Errorf("the job's error is %v, with %d winners", s.Err(), len(s.recorded))
+	}
 }

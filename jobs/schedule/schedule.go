@@ -30,7 +30,7 @@ type Schedule struct {
 	// notes holds the times and the warnings. The times have been counted up to clock.
 	notes    task.Status
 	clock    time.Time
-	counters map[string]bool // the names of the job's own
+	counters map[string]bool // the names of the job's own, from every stage so far
 	warned   map[string]bool // the errors that a task has been tried again after
 }
 
@@ -112,10 +112,12 @@ func New(p plan.Plan, term task.Term, winners []task.Winner) *Schedule {
 		s.reduces = append(s.reduces, &taskState{id: task.ID{Stage: p.Stage, Kind: task.Reduce, Index: i}, limits: p.Setup.Spec.Reduce})
 	}
 	s.left = map[task.Kind]int{task.Map: len(s.maps), task.Reduce: len(s.reduces)}
+	s.admitCounters(p.Before.Counters)
 	for _, winner := range winners {
 		if winner.Attempt.Task.Stage != p.Stage {
 			continue
 		}
+		s.admitCounters(winner.Counters)
 		if t := s.task(winner.Attempt.Task); t.winner == nil || winner.Attempt.After(t.winner.Attempt) {
 			s.setWinner(t, &winner, false)
 			t.attempts = winner.Attempt.Number
