@@ -180,6 +180,17 @@ func TestKeysThatAreNoPathsAreRefused(t *testing.T) {
 	}
 }
 
+func TestAKeyIsUpTo1024BytesOfUTF8(t *testing.T) {
+	bucket, longest := s3test.Start(t).Open(), strings.Repeat("é", 512)
+	ringtest.Must(t, bucket.Put(t.Context(), longest, strings.NewReader("x"), s3.WriteOptions{}))
+	for _, key := range []string{longest + "x", "\xff"} {
+		_, err := bucket.Stat(t.Context(), key)
+		for _, err := range []error{err, bucket.Put(t.Context(), key, strings.NewReader("x"), s3.WriteOptions{}), bucket.Mkdir(t.Context(), key)} {
+			expect(t, err, errs.Invalid, "up to 1024 bytes of UTF-8")
+		}
+	}
+}
+
 func TestAnETagVouchesOnlyForTheSameBytes(t *testing.T) {
 	server := s3test.Start(t)
 	// The ETags are from md5sum: of "abc", and of the digests of 8 MiB of zeros and of one zero.
