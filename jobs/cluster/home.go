@@ -14,10 +14,9 @@ import (
 // What jobs keep beside their output is ordinary files in a private directory of the user's home. So it is
 // replicated, it counts towards their quota, and nobody else can read it.
 const (
-	workDir    = ".starling"
-	shippedDir = workDir + "/shipped"
-	// WorkDirMode is that of WorkDir.
-	WorkDirMode fs.FileMode = 0o700
+	workDir                 = ".starling"
+	shippedDir              = workDir + "/shipped"
+	workDirMode fs.FileMode = 0o700
 )
 
 // WorkDir holds the other directories here.
@@ -41,7 +40,7 @@ func MakeWorkDir(ctx context.Context, all *files.Files, user files.User, dir str
 	if err := tree.MakeHome(ctx); err != nil {
 		return err
 	}
-	if err := tree.MkdirWith(ctx, WorkDir(user), true, files.Attributes{Mode: new(WorkDirMode)}); err != nil {
+	if err := tree.MkdirWith(ctx, WorkDir(user), true, files.Attributes{Mode: new(workDirMode)}); err != nil {
 		return err
 	}
 	return tree.Mkdir(ctx, dir, true)
@@ -61,7 +60,7 @@ func (r *Runner) keep(ctx context.Context, assignment task.Assignment, name stri
 		}
 	}
 	if err == nil {
-		_, err = commitFrom(file, content)
+		_, err = file.Receive(content, ctx.Err)
 	}
 	return err
 }

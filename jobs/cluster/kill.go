@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/starling/starling/jobs/task"
 	"github.com/starling/starling/ring/errs"
@@ -12,6 +13,9 @@ import (
 	"github.com/starling/starling/ring/routine"
 	"github.com/starling/starling/ring/transport"
 )
+
+// sweepInterval bounds how long a peer that has missed the end of a job goes on with it.
+const sweepInterval = 5 * time.Second
 
 var haltMethod = transport.Call[task.Lease, transport.None]("jobs.halt")
 
@@ -60,7 +64,7 @@ func (r *Runner) serveHalt(ctx context.Context, lease task.Lease) (none transpor
 
 // sweepUp ends what this peer still has of jobs that are over, where nobody could tell it so.
 func (r *Runner) sweepUp(ctx context.Context) {
-	for routine.Wait(ctx, leftoverInterval, nil) {
+	for routine.Wait(ctx, sweepInterval, nil) {
 		r.mu.Lock()
 		reigns := slices.Collect(maps.Values(r.reigns))
 		r.mu.Unlock()

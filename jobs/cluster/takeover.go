@@ -13,8 +13,7 @@ import (
 )
 
 const (
-	watchInterval    = time.Second
-	leftoverInterval = 5 * time.Second
+	watchInterval = time.Second
 	// maxMisses is how many looks in a row a coordinator may fail to answer while gossip has it alive.
 	maxMisses = 3
 )

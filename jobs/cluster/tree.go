@@ -30,15 +30,6 @@ func (s store) Put(ctx context.Context, name string, body io.Reader, options sto
 	if err != nil {
 		return 0, err
 	}
-	return commitFrom(file, body)
-}
-
-// commitFrom fills a new file and closes it. It returns what storage.Writer.ShortCopies would.
-func commitFrom(file *files.Writer, body io.Reader) (shortCopies int, err error) {
-	defer file.Close()
-	if _, err := io.Copy(file, body); err != nil {
-		return 0, err
-	}
-	shortfall, err := file.Commit()
+	shortfall, err := file.Receive(body, ctx.Err)
 	return shortfall.Copies, err
 }

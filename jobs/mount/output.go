@@ -14,8 +14,8 @@ import (
 	"github.com/starling/starling/ring/errs"
 )
 
-// ClaimFile is in an output on S3 for as long as its job runs. Hadoop, Spark and jobs pass over such a name.
-const ClaimFile = "_RUNNING"
+// claimFile is in an output on S3 for as long as its job runs. Hadoop, Spark and jobs pass over such a name.
+const claimFile = "_RUNNING"
 
 // markAgainTimeout bounds how long a peer that is stopping waits for S3.
 const markAgainTimeout = 30 * time.Second
@@ -37,10 +37,10 @@ type output struct {
 func (o output) key(name string) string { return path.Join(o.dir, name) }
 
 func (o output) held(ctx context.Context) (bool, error) {
-	return o.bucket.Completed(ctx, s3.Upload{Key: o.key(ClaimFile), Label: o.job})
+	return o.bucket.Completed(ctx, s3.Upload{Key: o.key(claimFile), Label: o.job})
 }
 
-var errDispossessed = errs.Invalid.New("another job has taken it over, or its %s has been deleted", ClaimFile)
+var errDispossessed = errs.Invalid.New("another job has taken it over, or its %s has been deleted", claimFile)
 
 func (o output) checkHeld(ctx context.Context) error {
 	held, err := o.held(ctx)
@@ -55,7 +55,7 @@ func (o output) claim(ctx context.Context) error {
 	if _, err := o.uploads(ctx); err != nil {
 		return err
 	}
-	err := o.bucket.Put(ctx, o.key(ClaimFile), strings.NewReader(o.job+"\n"), s3.WriteOptions{Replace: o.overwrite, Label: o.job})
+	err := o.bucket.Put(ctx, o.key(claimFile), strings.NewReader(o.job+"\n"), s3.WriteOptions{Replace: o.overwrite, Label: o.job})
 	if errors.Is(err, errs.Exists) && o.checkHeld(ctx) != nil {
 		return errs.Exists.New("another job is writing it")
 	} else if err != nil && !errors.Is(err, errs.Exists) {
@@ -73,7 +73,7 @@ func (o output) checkVacant(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if slices.ContainsFunc(page, func(found s3.Object) bool { return !found.IsDir && found.Key != o.key(ClaimFile) }) {
+		if slices.ContainsFunc(page, func(found s3.Object) bool { return !found.IsDir && found.Key != o.key(claimFile) }) {
 			return errs.Exists.New("it already exists")
 		}
 	}
@@ -107,7 +107,7 @@ func (o output) release(ctx context.Context) error {
 	if held, err := o.abortAllBut(ctx, nil); !held || err != nil {
 		return err
 	}
-	return o.bucket.Delete(ctx, o.key(ClaimFile))
+	return o.bucket.Delete(ctx, o.key(claimFile))
 }
 
 // show takes up the work wherever an earlier call has left it.
@@ -133,7 +133,7 @@ func (o output) show(ctx context.Context, m manifest) error {
 	if err := s3.Each(ctx, m.Last, o.bucket.Complete); err != nil {
 		return err
 	}
-	return o.bucket.Delete(ctx, o.key(ClaimFile))
+	return o.bucket.Delete(ctx, o.key(claimFile))
 }
 
 // lostClaim reports whether a call must end here, and with what. It may have stood still for any time, and the directory
@@ -175,7 +175,7 @@ func (o output) clear(ctx context.Context, m manifest) error {
 	if lost, err := o.lostClaim(ctx, m); lost {
 		return err
 	}
-	keep := map[string]bool{success: true, o.key(ClaimFile): true, o.dir + "/": true}
+	keep := map[string]bool{success: true, o.key(claimFile): true, o.dir + "/": true}
 	for _, u := range m.Parts {
 		keep[u.Key] = true
 	}
@@ -194,7 +194,7 @@ func (o output) clear(ctx context.Context, m manifest) error {
 func (o output) markAgain(ctx context.Context, m manifest) error {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), markAgainTimeout)
 	defer cancel()
-	claim, err := o.bucket.Head(ctx, o.key(ClaimFile))
+	claim, err := o.bucket.Head(ctx, o.key(claimFile))
 	// Parts are completed only once the old output is gone. With no parts, only a dropped claim shows that it is.
 	if errors.Is(err, errs.NotFound) || err == nil && claim.Label == o.job && len(m.Parts) > 0 {
 		if err = o.checkShown(ctx, manifest{Parts: m.Parts}); err == nil {
