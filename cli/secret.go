@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -9,6 +8,7 @@ import (
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
 	"github.com/starling/starling/peer/config"
+	"github.com/starling/starling/ring"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
 )
@@ -20,14 +20,15 @@ func secretCommand() *cobra.Command {
 func secretChangeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use: "change", Short: "Give the cluster a new secret, and end every token", Args: cobra.NoArgs,
-		Long: `Give the cluster a new secret, and print it. Without --yes, only list the peers that would get it.
+		Long: `Give the cluster a new secret, and print it. Without --epoch, only list the peers that would get it,
+and the epoch that stands for that list. If a peer joins after it, the change is refused.
 
 Every live peer stores it and restarts itself, so the cluster pauses for a few seconds. Running jobs go on.
 The old secret, every token and the certificate of 'peer ca' then open nothing. A peer that is down must be
 started once with the new secret.`,
-		Example: "  peer secret change --yes > new.secret\n  peer secret change --yes --new-secret-file new.secret",
+		Example: "  peer secret change\n  peer secret change --epoch 7 > new.secret\n  peer secret change --epoch 7 --new-secret-file new.secret",
 	}
-	agreed := command.Flags().Bool("yes", false, "go ahead")
+	agreed := command.Flags().Uint64("epoch", 0, "go ahead with the peers that were listed at epoch `N`")
 	file := command.Flags().String("new-secret-file", "", "`FILE` that holds the new secret, which is then not printed (default: make one)")
 	return connected(command, func(command *cobra.Command, cluster *client.Client, _ []string) (err error) {
 		secret, chosen := identity.NewSecret(), command.Flags().Changed("new-secret-file")
@@ -36,18 +37,21 @@ started once with the new secret.`,
 				return err
 			}
 		}
-		if err := describeSecretChange(command, cluster); err != nil {
+		listed, err := describeSecretChange(command, cluster)
+		switch {
+		case err != nil:
 			return err
-		}
-		if !*agreed {
-			return errors.New("nothing was changed; if you know every one of these peers, add --yes")
+		case !command.Flags().Changed("epoch"):
+			return fmt.Errorf("nothing was changed; if you know every one of these peers, add --epoch %d", listed)
+		case ring.Epoch(*agreed) != listed:
+			return fmt.Errorf("nothing was changed, since this is not the list of epoch %d; if you know every one of these peers, give --epoch %d", *agreed, listed)
 		}
 		if !chosen { // before the change, so that an interruption cannot lose it
 			if _, err := fmt.Fprintln(command.OutOrStdout(), string(secret)); err != nil {
 				return err
 			}
 		}
-		status, err := cluster.ChangeSecret(command.Context(), secret)
+		status, err := cluster.ChangeSecret(command.Context(), secret, listed)
 		if err != nil {
 			return err
 		}
@@ -62,13 +66,13 @@ started once with the new secret.`,
 }
 
 // describeSecretChange lets the operator see a member that someone else has joined with the old secret.
-func describeSecretChange(command *cobra.Command, cluster *client.Client) error {
+func describeSecretChange(command *cobra.Command, cluster *client.Client) (ring.Epoch, error) {
 	status, err := cluster.Status(command.Context())
 	if err != nil {
-		return err
+		return 0, err
 	}
 	if !status.Available {
-		return errs.Unavailable.New("the ledger has no majority: bring peers back first")
+		return 0, errs.Unavailable.New("the ledger has no majority: bring peers back first")
 	}
 	table := newTable(command.ErrOrStderr())
 	for _, p := range status.Peers {
@@ -78,5 +82,5 @@ func describeSecretChange(command *cobra.Command, cluster *client.Client) error 
 		}
 		fmt.Fprintf(table, "%s\t%s\n", p, fate)
 	}
-	return table.Flush()
+	return status.Epoch, table.Flush()
 }

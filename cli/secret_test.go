@@ -2,6 +2,7 @@ package cli_test
 
 import (
 	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,7 +37,13 @@ func TestChangingTheSecret(t *testing.T) {
 	}
 	away.Kill()
 	peers.Await(func(status api.Status) bool { return status.Available })
-	says(t, peers, false, "gets the new secret.*is down, and does not.*nothing was changed", "secret", "change")
+	epoch := func() string {
+		status, err := peers.Client.Status(t.Context())
+		ringtest.Must(t, err)
+		return fmt.Sprint(status.Epoch)
+	}
+	says(t, peers, false, "gets the new secret.*is down, and does not.*nothing was changed.*add --epoch "+epoch(), "secret", "change")
+	says(t, peers, false, "gets the new secret.*not the list of epoch 1;", "secret", "change", "--epoch", "1")
 
 	// This job cannot end before the change.
 	gate := filepath.Join(t.TempDir(), "gate")
@@ -44,7 +51,7 @@ func TestChangingTheSecret(t *testing.T) {
 	ringtest.Must(t, err)
 	job := peers.Run("run", "--detach", "shell", "--map", "until test -e "+gate+"; do sleep 0.1; done; cat", "/line", "/out")
 
-	secret := identity.Secret(bytes.TrimSpace(peers.Run("secret", "change", "--yes")))
+	secret := identity.Secret(bytes.TrimSpace(peers.Run("secret", "change", "--epoch", epoch())))
 	const retired = "the cluster's secret has been changed"
 	for _, c := range old {
 		if _, err := c.Stat(t.Context(), "/file"); err == nil || !strings.Contains(err.Error(), retired) {
@@ -58,7 +65,7 @@ func TestChangingTheSecret(t *testing.T) {
 	peers.Run("job", "wait", strings.TrimSpace(string(job)))
 	says(t, peers, true, `\Akept\s*\z`, "fs", "cat", "/out/part-*")
 	says(t, peers, true, "ann .* ended with the old secret", "token", "list")
-	says(t, peers, false, "has had that secret already", "secret", "change", "--yes", "--new-secret-file", filepath.Join(away.Data(), "secret"))
+	says(t, peers, false, "has had that secret already", "secret", "change", "--epoch", epoch(), "--new-secret-file", filepath.Join(away.Data(), "secret"))
 	if bytes.Equal(peers.Run("ca"), authority) {
 		t.Error("the authority is still that of the old secret")
 	}

@@ -25,8 +25,8 @@ func (p *Peer) serveOperators() {
 	api.AcceptRecovery.Handle(t, func(ctx context.Context, _ transport.None) (none transport.None, err error) {
 		return none, p.Node.AcceptRecovery(ctx)
 	})
-	api.ChangeSecret.Handle(t, func(ctx context.Context, secret identity.Secret) (none transport.None, err error) {
-		return none, p.Node.ChangeSecret(ctx, secret)
+	api.ChangeSecret.Handle(t, func(ctx context.Context, r api.SecretRequest) (none transport.None, err error) {
+		return none, p.Node.ChangeSecret(ctx, r.Secret, r.Epoch)
 	})
 	serveDownload(p, api.Fsck, func(s session, r api.FsckRequest, w io.Writer) error {
 		checker := fsck.Checker{Files: s.tree, Writes: p.Store.Writes, Repair: p.Store.Repair, Detail: r.Detail}

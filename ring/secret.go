@@ -53,13 +53,16 @@ func (n *Node) Secret() identity.Secret { return n.config.Secret }
 func (r record) retires(secret identity.Secret) bool { return slices.Contains(r.Retired, secret) }
 
 // ChangeSecret moves the live members to another secret. Config.Fatal is then told ErrRestart, on each of them.
-func (n *Node) ChangeSecret(ctx context.Context, secret identity.Secret) error {
+// It offers the secret to nobody unless the members are still those of the agreed epoch.
+func (n *Node) ChangeSecret(ctx context.Context, secret identity.Secret, agreed Epoch) error {
 	view, made := n.View(), offer{offerID(rand.Text()), secret}
 	switch {
 	case secret == "" || strings.TrimSpace(string(secret)) != string(secret):
 		return errs.Invalid.New("a secret cannot be empty, or start or end with a space")
 	case secret == n.Secret() || view.retires(secret):
 		return errs.Invalid.New("the cluster has had that secret already")
+	case view.Epoch != agreed:
+		return errs.Conflict.New("the ring is at epoch %d and not %d, so nothing has changed; look at its members again", view.Epoch, agreed)
 	}
 	if err := n.offerToAll(ctx, view, made); err != nil {
 		return err

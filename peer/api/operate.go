@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/starling/starling/blockstore/fsck"
+	"github.com/starling/starling/ring"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
 	"github.com/starling/starling/ring/transport"
@@ -17,7 +18,7 @@ var (
 	Recover        = transport.Call[RecoverRequest, RecoveryPlan]("cluster.recover")
 	AcceptRecovery = transport.Call[transport.None, transport.None]("cluster.accept-recovery")
 	// ChangeSecret restarts the peer too.
-	ChangeSecret = transport.Call[identity.Secret, transport.None]("cluster.change-secret")
+	ChangeSecret = transport.Call[SecretRequest, transport.None]("cluster.change-secret")
 	// Fsck sends a fsck.Progress after each batch of blocks.
 	Fsck = transport.Download[FsckRequest]{Name: "fs.check", Lane: transport.Urgent}
 )
@@ -26,6 +27,12 @@ var (
 type LeaveRequest struct {
 	Peer   identity.PeerID
 	Cancel bool
+}
+
+// SecretRequest is for ChangeSecret. Only the members of the ring at Epoch may be given the secret.
+type SecretRequest struct {
+	Secret identity.Secret
+	Epoch  ring.Epoch
 }
 
 // FsckRequest is for Fsck.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/starling/starling/peer/api"
+	"github.com/starling/starling/ring"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
 	"github.com/starling/starling/ring/routine"
@@ -14,7 +15,9 @@ import (
 
 // ChangeSecret gives the live peers a new secret, and returns the cluster's status once they serve with it. From then
 // on this client, like every token, is refused. A peer that is dead in the status must be started with the new secret.
-func (c *Client) ChangeSecret(ctx context.Context, secret identity.Secret) (api.Status, error) {
+//
+// agreed is the epoch of a status whose peers the caller knows. If the ring has changed since, nobody gets the secret.
+func (c *Client) ChangeSecret(ctx context.Context, secret identity.Secret, agreed ring.Epoch) (api.Status, error) {
 	before, err := c.Status(ctx)
 	if err != nil {
 		return before, err
@@ -24,7 +27,7 @@ func (c *Client) ChangeSecret(ctx context.Context, secret identity.Secret) (api.
 		return before, err
 	}
 	defer successor.Close()
-	if err := act(ctx, c, api.ChangeSecret, once, secret); err != nil && errs.KindOf(err) != errs.Unknown {
+	if err := act(ctx, c, api.ChangeSecret, once, api.SecretRequest{Secret: secret, Epoch: agreed}); err != nil && errs.KindOf(err) != errs.Unknown {
 		return before, err
 	}
 	for asked := time.Now(); ; {
