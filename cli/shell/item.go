@@ -39,6 +39,14 @@ func (it item) uri() string {
 
 func (it item) size() int64 { return it.Content.Size() }
 
+// is reports whether two items are one entry, which on this machine may have several names.
+func (it item) is(other item) bool {
+	if !it.root.sameStore(other.root) {
+		return false
+	}
+	return it.Path == other.Path || it.root.scheme == localScheme && store.SameFile(it.Path, other.Path)
+}
+
 // child returns the place of a name in a directory, without looking at what is there.
 func (it item) child(name string) item {
 	child := item{Match: client.Match{Path: path.Join(it.Path, name)}, store: it.store, root: it.root, shown: name}

@@ -39,7 +39,7 @@ var appendCommand = command{
 			var parts []item
 			if err == nil {
 				err = s.visitAll(items, onFile(func(part item) error {
-					if part.root.sameStore(to.root) && part.Path == to.Path {
+					if part.is(to.item) {
 						return errors.New("cannot be added to itself")
 					}
 					parts = append(parts, part)

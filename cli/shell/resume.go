@@ -36,7 +36,7 @@ func (c *copier) plan(source item, to destination, alone bool) (t task, err erro
 	if alone && unfinished(source, to.item) {
 		t.to = to.item
 	}
-	if c.move && source.root.sameStore(t.to.root) && source.Path == t.to.Path {
+	if c.move && source.is(t.to) {
 		return t, failf("`%s' to `%s': are identical", source.shown, t.to.uri())
 	}
 	if err := checkApart(source, t.to); err != nil || !source.IsDir {

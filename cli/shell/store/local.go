@@ -117,14 +117,19 @@ func sortedNames(dir string) ([]string, error) {
 
 // leadsBack reports whether a link leads to a directory on its own path, so that a walk through it would not end.
 func leadsBack(link string) bool {
-	target, err := os.Stat(link)
-	for dir := link; err == nil && dir != "/"; {
-		dir = path.Dir(dir)
-		if above, err := os.Stat(dir); err == nil && os.SameFile(target, above) {
+	for dir := link; dir != "/"; {
+		if dir = path.Dir(dir); SameFile(link, dir) {
 			return true
 		}
 	}
 	return false
+}
+
+// SameFile reports whether two paths of this machine lead to one file or directory.
+func SameFile(a, b string) bool {
+	first, errOfA := os.Stat(a)
+	second, errOfB := os.Stat(b)
+	return errOfA == nil && errOfB == nil && os.SameFile(first, second)
 }
 
 // Open returns a reader that can seek, unless the file is special.
