@@ -130,7 +130,7 @@ func (f simulateFlags) simulate(command *cobra.Command, name string) error {
 	fmt.Fprintln(command.ErrOrStderr(), "Running:", terminal.Printable(replay))
 	result, err := simulate.Run(command.Context(), plan, options)
 	if err != nil {
-		return errors.Join(err, page.Close(), os.Remove(page.Name()))
+		return errors.Join(err, discardPage(page))
 	}
 	result.Replay = replay
 	if err := errors.Join(result.WriteHTML(page), page.Close(), f.print(command.OutOrStdout(), result)); err != nil {
@@ -148,6 +148,14 @@ func (f simulateFlags) createPage() (*os.File, error) {
 		return os.Create(filepath.Clean(f.html))
 	}
 	return os.CreateTemp("", fmt.Sprintf("peer-simulate-%d-*.html", f.seed))
+}
+
+// discardPage spares a name that is more than the empty page, such as /dev/null or a link.
+func discardPage(page *os.File) error {
+	if info, err := os.Lstat(page.Name()); err != nil || !info.Mode().IsRegular() {
+		return page.Close()
+	}
+	return errors.Join(page.Close(), os.Remove(page.Name()))
 }
 
 func (f simulateFlags) print(w io.Writer, result *report.Report) error {
