@@ -11,6 +11,7 @@ import (
 	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
+	"github.com/starling/starling/peer/display"
 )
 
 func fsckCommand() *cobra.Command {
@@ -54,9 +55,9 @@ func checkFiles(command *cobra.Command, cluster *client.Client, request api.Fsck
 	return cluster.Fsck(command.Context(), request, func(progress fsck.Progress) {
 		_ = bar.Clear()
 		for _, f := range progress.Findings {
-			detail := fmt.Sprintf("%s, down to %d of %d copies", plural(f.Blocks, "block"), f.Copies, f.Wanted)
+			detail := fmt.Sprintf("%s, down to %d of %d copies", display.Plural(f.Blocks, "block"), f.Copies, f.Wanted)
 			if f.DamagedCopies > 0 {
-				detail += "; " + plural(f.DamagedCopies, "damaged copy")
+				detail += "; " + display.Plural(f.DamagedCopies, "damaged copy")
 			}
 			fmt.Fprintf(command.OutOrStdout(), "%-16s  %s  (%s)\n", f.Problem, terminal.Printable(f.Path), detail)
 		}
@@ -65,7 +66,7 @@ func checkFiles(command *cobra.Command, cluster *client.Client, request api.Fsck
 }
 
 func printTotals(w io.Writer, t fsck.Totals) {
-	fmt.Fprintf(w, "Checked %s, %s, %s: ", plural(t.Files, "file"), plural(t.Blocks, "block"), size(t.Bytes))
+	fmt.Fprintf(w, "Checked %s, %s, %s: ", display.Plural(t.Files, "file"), display.Plural(t.Blocks, "block"), display.Size(t.Bytes))
 	if t.Missing+t.Damaged+t.UnderReplicated == 0 {
 		fmt.Fprintln(w, "all healthy.")
 	} else {

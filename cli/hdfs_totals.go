@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 
 	"github.com/starling/starling/blockstore/fsck"
+	"github.com/starling/starling/peer/display"
 )
 
 // printHdfsTotals prints the summary of "hdfs fsck".
@@ -26,7 +26,7 @@ func printHdfsTotals(w io.Writer, t fsck.Totals) {
 	fmt.Fprintf(w, " Under-replicated blocks:\t%s\n", countAndShare(c.UnderReplicated, t.Blocks))
 	fmt.Fprintf(w, " Mis-replicated blocks:\t\t%s\n", countAndShare(c.InOneZone, t.Blocks))
 	fmt.Fprintf(w, " Default replication factor:\t%d\n", t.Setting.Replication)
-	fmt.Fprintf(w, " Average block replication:\t%s\n", javaFloat(float32(c.SoundCopies)/float32(max(t.Blocks, 1))))
+	fmt.Fprintf(w, " Average block replication:\t%s\n", javaRatio(c.SoundCopies, max(t.Blocks, 1)))
 	fmt.Fprintf(w, " Missing blocks:\t\t%d\n Corrupt blocks:\t\t%d\n", c.Missing, c.Damaged)
 	fmt.Fprintf(w, " Missing replicas:\t\t%s\n", countAndShare(c.LackingCopies, c.WantedCopies))
 	fmt.Fprintf(w, " Blocks queued for replication:\t%d\n", c.UnderReplicated)
@@ -54,13 +54,10 @@ func countAndShare(count, of int) string {
 	if of == 0 {
 		return strconv.Itoa(count)
 	}
-	return fmt.Sprintf("%d (%s %%)", count, javaFloat(float32(100*count)/float32(of)))
+	return fmt.Sprintf("%d (%s %%)", count, javaRatio(100*count, of))
 }
 
-func javaFloat(value float32) string {
-	text := strconv.FormatFloat(float64(value), 'f', -1, 32)
-	if !strings.Contains(text, ".") {
-		text += ".0"
-	}
-	return text
+// javaRatio divides in single precision, as Hadoop does.
+func javaRatio(part, whole int) string {
+	return display.JavaFloat(float64(float32(part)/float32(whole)), 32)
 }

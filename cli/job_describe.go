@@ -14,6 +14,7 @@ import (
 	"github.com/starling/starling/jobs/cluster"
 	"github.com/starling/starling/jobs/local"
 	"github.com/starling/starling/jobs/task"
+	"github.com/starling/starling/peer/display"
 )
 
 // facts is a table of names and values.
@@ -32,12 +33,12 @@ func (f facts) add(name, format string, values ...any) {
 // printSummary is for the submitter of a job that has succeeded.
 func printSummary(w io.Writer, job cluster.Job) error {
 	if c := job.Counters; job.Name == distcpName {
-		_, err := fmt.Fprintf(w, "distcp copied and verified %s (%s) to %s in %s; %d there already\n", plural(int(c.User[jobs.FilesCopied]), "file"),
-			size(c.OutputBytes), terminal.Printable(job.Output), elapsed(job), c.User[jobs.FilesSkipped])
+		_, err := fmt.Fprintf(w, "distcp copied and verified %s (%s) to %s in %s; %d there already\n", display.Plural(int(c.User[jobs.FilesCopied]), "file"),
+			display.Size(c.OutputBytes), terminal.Printable(job.Output), elapsed(job), c.User[jobs.FilesSkipped])
 		return err
 	}
-	fmt.Fprintf(w, "%s read %s and wrote %s to %s in %s\n", terminal.Printable(job.Name), size(job.Counters.InputBytes),
-		plural(int(job.Counters.OutputRecords), "line"), terminal.Printable(job.Output), elapsed(job))
+	fmt.Fprintf(w, "%s read %s and wrote %s to %s in %s\n", terminal.Printable(job.Name), display.Size(job.Counters.InputBytes),
+		display.Plural(int(job.Counters.OutputRecords), "line"), terminal.Printable(job.Output), elapsed(job))
 	f := facts{newTable(w), "  "}
 	if job.ID != local.JobID {
 		f.add("id", "%s", job.ID)
@@ -71,7 +72,7 @@ func printJob(w io.Writer, job cluster.Job) error {
 func (f facts) addWork(job cluster.Job) {
 	c, t := job.Counters, job.Times
 	tally := func(name string, t task.Tally) {
-		f.add(name, "%d of %d done, %s", t.Done, t.Total, plural(t.Attempts, "attempt"))
+		f.add(name, "%d of %d done, %s", t.Done, t.Total, display.Plural(t.Attempts, "attempt"))
 	}
 	seconds := func(n float64) time.Duration { return time.Duration(n * float64(time.Second)).Round(time.Millisecond) }
 	if job.Stages > 1 {
@@ -79,9 +80,9 @@ func (f facts) addWork(job cluster.Job) {
 	}
 	tally("maps", job.Maps)
 	tally("reduces", job.Reduces)
-	f.add("input", "%s in %s, %d%% from local copies", size(c.InputBytes), plural(int(c.InputRecords), "line"), 100*c.LocalInputBytes/max(c.InputBytes, 1))
-	f.add("shuffle", "%s, %s", size(c.ShuffleBytes), plural(int(c.Spills), "spill"))
-	f.add("output", "%s in %s", size(c.OutputBytes), plural(int(c.OutputRecords), "line"))
+	f.add("input", "%s in %s, %d%% from local copies", display.Size(c.InputBytes), display.Plural(int(c.InputRecords), "line"), 100*c.LocalInputBytes/max(c.InputBytes, 1))
+	f.add("shuffle", "%s, %s", display.Size(c.ShuffleBytes), display.Plural(int(c.Spills), "spill"))
+	f.add("output", "%s in %s", display.Size(c.OutputBytes), display.Plural(int(c.OutputRecords), "line"))
 	f.add("time", "plan %s, map %s, reduce %s, publish %s", seconds(t.Plan), seconds(t.Map), seconds(t.Reduce), seconds(t.Publish))
 	for _, name := range slices.Sorted(maps.Keys(c.User)) {
 		f.add("counter", "%s = %d", terminal.Printable(name), c.User[name])

@@ -12,6 +12,7 @@ import (
 	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
+	"github.com/starling/starling/peer/display"
 	"github.com/starling/starling/ring/errs"
 )
 
@@ -77,7 +78,7 @@ func awaitDeparture(command *cobra.Command, cluster *client.Client, leaver api.M
 			fmt.Fprintln(command.ErrOrStderr(), "warning:", reason)
 		}
 		first, _ := started.Peer(leaver.ID)
-		bar.Describe(fmt.Sprintf("%s to hand over", size(now.Stored)))
+		bar.Describe(fmt.Sprintf("%s to hand over", display.Size(now.Stored)))
 		_ = bar.Set64(barSteps * max(0, first.Stored-now.Stored) / max(first.Stored, 1)) // a terminal that cannot be written to stops nothing
 		return false, nil
 	})
@@ -104,7 +105,7 @@ func obstacle(status api.Status, leaver api.PeerStatus) string {
 	case leaver.State == api.Dead:
 		return fmt.Sprintf("%s has died before it finished: start it again, or drop it with 'peer remove'", leaver)
 	case leaver.Ruined > 0:
-		return fmt.Sprintf("it holds %s with no sound copy, and this waits until the files that 'peer fsck' calls damaged are deleted", plural(leaver.Ruined, "block"))
+		return fmt.Sprintf("it holds %s with no sound copy, and this waits until the files that 'peer fsck' calls damaged are deleted", display.Plural(leaver.Ruined, "block"))
 	case dead >= 0:
 		return fmt.Sprintf("%s is dead, and this may wait until it returns or is dropped with 'peer remove'", staying[dead])
 	case full >= 0:
@@ -115,6 +116,6 @@ func obstacle(status api.Status, leaver api.PeerStatus) string {
 
 func warnOfFewPeers(command *cobra.Command, members int) {
 	if members < block.DefaultLayout.Replication {
-		fmt.Fprintf(command.ErrOrStderr(), "warning: %s left, and it takes three to outlive the death of one\n", plural(members, "peer"))
+		fmt.Fprintf(command.ErrOrStderr(), "warning: %s left, and it takes three to outlive the death of one\n", display.Plural(members, "peer"))
 	}
 }

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
 	"github.com/spf13/cobra"
 
 	"github.com/starling/starling/cli/terminal"
@@ -42,7 +40,3 @@ func printJSON[T any](w io.Writer, value T) error {
 }
 
 func newTable(w io.Writer) *tabwriter.Writer { return tabwriter.NewWriter(w, 0, 0, 2, ' ', 0) }
-
-func size(bytes int64) string { return humanize.IBytes(uint64(bytes)) }
-
-func plural(count int, noun string) string { return english.Plural(count, noun, "") }

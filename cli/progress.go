@@ -16,6 +16,7 @@ import (
 	"github.com/starling/starling/jobs/local"
 	"github.com/starling/starling/jobs/task"
 	"github.com/starling/starling/peer/client"
+	"github.com/starling/starling/peer/display"
 )
 
 const (
@@ -74,7 +75,7 @@ func describeProgress(s task.Status) string {
 		name = "publishing"
 	}
 	if s.Phase == task.Mapping || s.Phase == task.Reducing {
-		name = fmt.Sprintf("%s %d/%d, %s of %s", name, tally.Done, tally.Total, size(tally.BytesDone), size(tally.Bytes))
+		name = fmt.Sprintf("%s %d/%d, %s of %s", name, tally.Done, tally.Total, display.Size(tally.BytesDone), display.Size(tally.Bytes))
 	}
 	switch {
 	case s.Waiting != "":

@@ -14,6 +14,7 @@ import (
 	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/client"
 	"github.com/starling/starling/peer/config"
+	"github.com/starling/starling/peer/display"
 	"github.com/starling/starling/ring/errs"
 )
 
@@ -107,9 +108,9 @@ func printQuotas(w io.Writer, uses []quotaUse) error {
 			names = strconv.FormatInt(*use.NameQuota, 10)
 		}
 		if use.SpaceQuota != nil {
-			space = size(*use.SpaceQuota)
+			space = display.Size(*use.SpaceQuota)
 		}
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", use.Names, names, size(use.Space), space, terminal.Printable(use.Path))
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\t%s\n", use.Names, names, display.Size(use.Space), space, terminal.Printable(use.Path))
 	}
 	return table.Flush()
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
+	"github.com/starling/starling/peer/display"
 	"github.com/starling/starling/ring"
 )
 
@@ -43,7 +44,7 @@ The dead peers can never return to the recovered cluster. If any of them may yet
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(out, "\nThe cluster serves again, on %s.\n", plural(len(status.Peers), "peer"))
+		fmt.Fprintf(out, "\nThe cluster serves again, on %s.\n", display.Plural(len(status.Peers), "peer"))
 		printRecovery(out, status.Recovery)
 		totals, err := checkFiles(command, cluster, api.FsckRequest{Path: "/", Quick: true})
 		if err == nil {
@@ -74,7 +75,7 @@ func printPlan(w io.Writer, plan api.RecoveryPlan) {
 	for _, member := range plan.Lost {
 		fmt.Fprintln(w, "give up ", member)
 	}
-	fmt.Fprintf(w, "\n%d of the ledger's %s have no majority, and start again from their newest surviving replicas.\n", plan.Rebuilt, plural(plan.Shards, "shard"))
+	fmt.Fprintf(w, "\n%d of the ledger's %s have no majority, and start again from their newest surviving replicas.\n", plan.Rebuilt, display.Plural(plan.Shards, "shard"))
 	fmt.Fprintln(w, "Changes that only the dead peers had are lost, and so are blocks that only they had.")
 	if plan.Emptied > 0 {
 		fmt.Fprintf(w, "%d of those shards have no replica left. The directories in them, about %d%% of all, lose their contents.\n", plan.Emptied, 100*plan.Emptied/plan.Shards)

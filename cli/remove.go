@@ -8,6 +8,7 @@ import (
 	"github.com/starling/starling/blockstore/fsck"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
+	"github.com/starling/starling/peer/display"
 	"github.com/starling/starling/ring/errs"
 )
 
@@ -38,7 +39,7 @@ that every file can be read without it.`,
 				return err
 			}
 			if lost := totals.Missing + totals.Damaged; lost > 0 {
-				return errs.Invalid.New("%s cannot be read without a dead peer, and 'peer fsck' names which; to give up on %s anyway, add --force", plural(lost, "file"), dead)
+				return errs.Invalid.New("%s cannot be read without a dead peer, and 'peer fsck' names which; to give up on %s anyway, add --force", display.Plural(lost, "file"), dead)
 			}
 		}
 		if err := cluster.RemovePeer(ctx, dead.ID); err != nil {

@@ -10,6 +10,7 @@ import (
 	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
+	"github.com/starling/starling/peer/display"
 )
 
 func statusCommand() *cobra.Command {
@@ -35,13 +36,13 @@ func printStatus(w io.Writer, status api.Status) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t", p.ID.Short(), p.Listen, p.State, terminal.Printable(cmp.Or(string(p.Zone), "-")))
 		repair := "-"
 		if p.RepairingBytes > 0 {
-			repair = plural(p.Repairing, "block") + ", " + size(p.RepairingBytes)
+			repair = display.Plural(p.Repairing, "block") + ", " + display.Size(p.RepairingBytes)
 		}
 		if p.Slots == 0 {
 			fmt.Fprintln(table, "-\t-\t-\t-\t-\t-")
 		} else {
 			fmt.Fprintf(table, "%s\t%s of %s\t%d/%d\t%d\t%s\t%s\n",
-				size(p.Stored), size(p.Free), size(p.Capacity), p.Tasks, p.Slots, p.ShardsLed, repair, terminal.Printable(p.Version))
+				display.Size(p.Stored), display.Size(p.Free), display.Size(p.Capacity), p.Tasks, p.Slots, p.ShardsLed, repair, terminal.Printable(p.Version))
 		}
 		if p.State != api.Dead {
 			if alive++; p.Slots == 0 {
@@ -49,7 +50,7 @@ func printStatus(w io.Writer, status api.Status) error {
 			}
 		}
 	}
-	fmt.Fprintf(table, "\n%d of %s alive. ", alive, plural(len(status.Peers), "peer"))
+	fmt.Fprintf(table, "\n%d of %s alive. ", alive, display.Plural(len(status.Peers), "peer"))
 	if silent > 0 {
 		fmt.Fprintf(table, "%d of those did not answer, and may have just died. ", silent)
 	}
@@ -62,7 +63,7 @@ func printStatus(w io.Writer, status api.Status) error {
 		fmt.Fprintf(table, "Any %d can be lost safely.\n", status.CanLose)
 	}
 	if status.UnderReplicated > 0 {
-		fmt.Fprintf(table, "Short of copies: %s.\n", plural(status.UnderReplicated, "block"))
+		fmt.Fprintf(table, "Short of copies: %s.\n", display.Plural(status.UnderReplicated, "block"))
 	}
 	if status.Settled {
 		fmt.Fprintln(table, "Settled: nothing is left to move or repair among the live peers.")

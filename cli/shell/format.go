@@ -2,7 +2,6 @@ package shell
 
 import (
 	"fmt"
-	"io/fs"
 	"math"
 	"strconv"
 	"time"
@@ -60,18 +59,6 @@ func (s *shell) printTable(rows [][]string, rightFrom int) {
 			s.printf("%*s%s", width, cell, end)
 		}
 	}
-}
-
-// symbolic gives a mode's nine letters.
-func symbolic(mode fs.FileMode) string {
-	letters := mode.Perm().String()[1:]
-	switch {
-	case mode&fs.ModeSticky == 0:
-		return letters
-	case mode&1 == 0:
-		return letters[:8] + "T"
-	}
-	return letters[:8] + "t"
 }
 
 // accessed is the start of 1970 for an entry that has no access time, as in Hadoop.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/starling/starling/peer/display"
 )
 
 // A mode touches only rights, can be read back from what ls or stat prints, and is its clauses one after another.
@@ -19,7 +21,7 @@ func FuzzMode(f *testing.F) {
 		}
 		old := fs.FileMode(bits).Perm()
 		mode := change(old, isDir)
-		printed := strings.Repeat("0", max(0, 3-len(octal(mode)))) + octal(mode)
+		printed := strings.Repeat("0", max(0, 3-len(display.Octal(mode)))) + display.Octal(mode)
 		if again, valid := parseMode(printed); !valid || again(0, isDir) != mode {
 			t.Fatalf("%v does not come back from %s", mode, printed)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/starling/starling/cli/terminal"
+	"github.com/starling/starling/peer/display"
 )
 
 var lsCommand = command{
@@ -184,7 +185,7 @@ func (l *lister) print(it item) error {
 		if it.IsDir {
 			kind, copies = "d", "-"
 		}
-		l.printf("%s%s %*s %-*s %-*s ", kind, symbolic(it.Mode), w.copies, copies,
+		l.printf("%s%s %*s %-*s %-*s ", kind, display.Symbolic(it.Mode), w.copies, copies,
 			w.owner, terminal.Printable(it.Owner), w.group, terminal.Printable(it.Group))
 		if l.policy && w.policy > 0 {
 			l.printf("%-*s ", w.policy, codingPolicy(it))
@@ -212,7 +213,7 @@ type listed struct {
 // printJSON writes one element of the array at a time, so that a listing of any length takes no memory.
 func (l *lister) printJSON(it item) error {
 	encoded, err := json.Marshal(listed{
-		it.Path, it.IsDir, it.size(), it.Layout.Replication, it.Layout.BlockSize, it.Modified, it.accessed(), it.Owner, it.Group, octal(it.Mode),
+		it.Path, it.IsDir, it.size(), it.Layout.Replication, it.Layout.BlockSize, it.Modified, it.accessed(), it.Owner, it.Group, display.Octal(it.Mode),
 	})
 	if err != nil {
 		return err

@@ -5,10 +5,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
-
 	"github.com/starling/starling/cli/terminal"
+	"github.com/starling/starling/peer/display"
 )
 
 // meter shows a transfer's progress, and then its summary, if standard error is a terminal.
@@ -38,8 +36,8 @@ func (m *meter) file(err error) error {
 func (m *meter) stop() {
 	_ = m.bar.Clear()
 	if files := int(m.files.Load()); files > 0 && terminal.Is(os.Stderr) {
-		m.warn("%s copied %s, %s, in %s", m.name, english.Plural(files, "file", ""),
-			humanize.IBytes(uint64(m.bytes.Load())), time.Since(m.started).Round(time.Millisecond))
+		m.warn("%s copied %s, %s, in %s", m.name, display.Plural(files, "file"),
+			display.Size(m.bytes.Load()), time.Since(m.started).Round(time.Millisecond))
 	}
 }
 

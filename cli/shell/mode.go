@@ -62,11 +62,3 @@ func parseMode(text string) (change modeChange, valid bool) {
 		return mode
 	}, true
 }
-
-func octal(mode fs.FileMode) string {
-	bits := uint64(mode.Perm())
-	if mode&fs.ModeSticky != 0 {
-		bits |= 0o1000
-	}
-	return strconv.FormatUint(bits, 8)
-}

@@ -3,6 +3,8 @@ package shell
 import (
 	"io/fs"
 	"testing"
+
+	"github.com/starling/starling/peer/display"
 )
 
 func TestParseMode(t *testing.T) {
@@ -22,7 +24,7 @@ func TestParseMode(t *testing.T) {
 		{"o-t", fs.ModeSticky | 0o777, true, "777"},
 	} {
 		change, valid := parseMode(c.text)
-		if !valid || octal(change(c.old, c.isDir)) != c.want {
+		if !valid || display.Octal(change(c.old, c.isDir)) != c.want {
 			t.Errorf("%q does not turn %v into %s", c.text, c.old, c.want)
 		}
 	}

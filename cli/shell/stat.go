@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/starling/starling/cli/terminal"
+	"github.com/starling/starling/peer/display"
 )
 
 var statCommand = command{
@@ -37,9 +38,9 @@ var directive = regexp.MustCompile(`(?s)%.?`)
 func fact(it item, letter string) string {
 	switch letter {
 	case "a":
-		return octal(it.Mode)
+		return display.Octal(it.Mode)
 	case "A":
-		return symbolic(it.Mode)
+		return display.Symbolic(it.Mode)
 	case "b":
 		return strconv.FormatInt(it.size(), 10)
 	case "F":

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/starling/starling/blockstore/copies"
+	"github.com/starling/starling/peer/display"
 )
 
 // Is reports whether a file is a terminal.
@@ -43,7 +44,8 @@ func Replace(text string, with func(odd string) string) string {
 // WarnOfShortfall says so if data has fewer copies than it should.
 func WarnOfShortfall(w io.Writer, s copies.Shortfall) {
 	if s.Wanted > 0 {
-		fmt.Fprintf(w, "warning: stored on %d peers instead of %d; the missing copies will be made when a peer can take them\n", s.Copies, s.Wanted)
+		fmt.Fprintf(w, "warning: stored on %s instead of %d; the missing copies will be made when a peer can take them\n",
+			display.Plural(s.Copies, "peer"), s.Wanted)
 	}
 }
 

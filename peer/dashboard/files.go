@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"cmp"
-	"io/fs"
 	"net/url"
 	"path"
 	"slices"
@@ -18,15 +17,6 @@ const listSize = 4 * pageSize
 type entry struct {
 	files.Info
 	Path string
-}
-
-// Rights is the mode as ls shows it.
-func (e entry) Rights() string {
-	rights := e.Mode.Perm().String()[1:]
-	if e.Mode&fs.ModeSticky != 0 {
-		return rights[:8] + map[byte]string{'x': "t", '-': "T"}[rights[8]]
-	}
-	return rights
 }
 
 // Trail is the directories between the root and the entry.

@@ -9,7 +9,8 @@ import (
 	"unicode"
 
 	"github.com/dustin/go-humanize"
-	"github.com/dustin/go-humanize/english"
+
+	"github.com/starling/starling/peer/display"
 )
 
 // functions are those of the templates.
@@ -18,20 +19,17 @@ var functions = template.FuncMap{
 	"script":   func() template.JS { return template.JS(script) },
 	"name":     visibleName,
 	"text":     visibleText,
-	"size":     func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
+	"size":     display.Size,
 	"wide":     func(n int) int64 { return int64(n) },
 	"count":    humanize.Comma,
-	"plural":   plural,
+	"plural":   display.Plural,
+	"rights":   display.Symbolic,
 	"percent":  func(fraction float64) string { return fmt.Sprintf("%.1f%%", 100*fraction) },
 	"ratio":    ratio,
 	"duration": roughly,
 	"seconds":  func(n float64) string { return roughly(time.Duration(n * float64(time.Second))) },
 	// at is a place or a length in a drawing, as a part of its width.
 	"at": func(fraction float64) string { return fmt.Sprintf("%.3f%%", 100*fraction) },
-}
-
-func plural(count int, noun string) string {
-	return humanize.Comma(int64(count)) + " " + english.PluralWord(count, noun, "")
 }
 
 func ratio(part, whole int64) float64 { return float64(part) / float64(max(whole, 1)) }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/starling/starling/blockstore/copies"
 	"github.com/starling/starling/blockstore/files"
+	"github.com/starling/starling/peer/display"
 	"github.com/starling/starling/peer/web"
 	"github.com/starling/starling/ring/errs"
 )
@@ -86,7 +87,7 @@ func (d *dashboard) upload(w http.ResponseWriter, r *http.Request, caller web.Ca
 	}
 	w.WriteHeader(http.StatusCreated)
 	if short.Wanted > 0 {
-		fmt.Fprintf(w, "stored on %s instead of %d, for now", plural(short.Copies, "peer"), short.Wanted)
+		fmt.Fprintf(w, "stored on %s instead of %d, for now", display.Plural(short.Copies, "peer"), short.Wanted)
 	}
 	return nil
 }

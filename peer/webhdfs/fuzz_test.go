@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/starling/starling/peer/display"
 	"github.com/starling/starling/peer/web"
 )
 
@@ -18,7 +19,7 @@ func FuzzParameters(f *testing.F) {
 	f.Fuzz(func(t *testing.T, query string) {
 		p := parameters{values: web.Parameters(&http.Request{URL: &url.URL{RawQuery: query}})}
 		offset, length := p.span()
-		mode, overwrite := octal(*p.mode(0o755)), p.flag("overwrite", false)
+		mode, overwrite := display.Octal(*p.mode(0o755)), p.flag("overwrite", false)
 		destination, options := p.absolute("destination", p.text("destination")), p.words("renameoptions", "NONE", "OVERWRITE")
 		if p.bad != nil {
 			for _, value := range p.values {

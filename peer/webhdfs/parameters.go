@@ -83,14 +83,6 @@ func (p *parameters) mode(fallback fs.FileMode) *fs.FileMode {
 	return &mode
 }
 
-func octal(mode fs.FileMode) string {
-	bits := uint64(mode.Perm())
-	if mode&fs.ModeSticky != 0 {
-		bits |= stickyBit
-	}
-	return strconv.FormatUint(bits, 8)
-}
-
 func (p *parameters) absolute(name, text string) string {
 	p.require(path.IsAbs(text), name, "an absolute path")
 	return path.Clean(text)

@@ -5,6 +5,7 @@ import (
 	"regexp"
 
 	"github.com/starling/starling/blockstore/files"
+	"github.com/starling/starling/peer/display"
 	"github.com/starling/starling/ring/errs"
 )
 
@@ -27,7 +28,7 @@ type fileStatus struct {
 
 func statusOf(info files.Info, suffix string) fileStatus {
 	status := fileStatus{
-		PathSuffix: suffix, Type: "FILE", Length: info.Content.Size(), Owner: info.Owner, Group: info.Group, Permission: octal(info.Mode),
+		PathSuffix: suffix, Type: "FILE", Length: info.Content.Size(), Owner: info.Owner, Group: info.Group, Permission: display.Octal(info.Mode),
 		AccessTime: info.Accessed.UnixMilli(), ModificationTime: info.Modified.UnixMilli(),
 		BlockSize: info.Layout.BlockSize, Replication: info.Layout.Replication,
 	}
@@ -55,7 +56,7 @@ type aclStatus struct {
 
 func (r *request) aclStatus() error {
 	info, err := r.tree.Stat(r.ctx, r.path)
-	acl := aclStatus{Owner: info.Owner, Group: info.Group, Permission: octal(info.Mode), StickyBit: info.Mode&fs.ModeSticky != 0}
+	acl := aclStatus{Owner: info.Owner, Group: info.Group, Permission: display.Octal(info.Mode), StickyBit: info.Mode&fs.ModeSticky != 0}
 	return reply(r, "AclStatus", acl, err)
 }
 
