@@ -35,6 +35,8 @@ func (c exitCode) Error() string { return fmt.Sprintf("exit code %d", int(c)) }
 // usageError is a command line that cannot be understood.
 type usageError struct{ error }
 
+func misuse(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
 // Main runs the command in os.Args and returns its exit code.
 func Main() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

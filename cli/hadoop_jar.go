@@ -76,7 +76,7 @@ func jarCommand() *cobra.Command {
 		if usage, exists := examples[name]; exists {
 			codes.usage, err = usage, runExample(line, name, words)
 		} else if err == nil {
-			err = usageError{fmt.Errorf("there is no example named %q; the examples are %s", name, listExamples())}
+			err = misuse("there is no example named %q; the examples are %s", name, listExamples())
 		}
 		return codes.translate(line.command, err)
 	})
@@ -124,7 +124,7 @@ func runSortExample(line *jobLine, words []string) error {
 	case err != nil:
 		return err
 	case len(words) != 2:
-		return usageError{errors.New("usage: sort [-r N] [-inFormat CLASS] [-outFormat CLASS] [-totalOrder RATE SAMPLES SPLITS] IN OUT")}
+		return misuse("usage: sort [-r N] [-inFormat CLASS] [-outFormat CLASS] [-totalOrder RATE SAMPLES SPLITS] IN OUT")
 	case s.InputFormat == "" && s.OutputFormat == "":
 		return line.run("sort", func(spec *jobs.Spec) error {
 			spec.Inputs, spec.Output = hadoop.SplitPaths(words[0]), words[1]

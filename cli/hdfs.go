@@ -54,5 +54,3 @@ func withoutGenericOptions(args []string) (rest []string) {
 	}
 	return rest
 }
-
-func misuse(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }

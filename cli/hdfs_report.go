@@ -46,7 +46,7 @@ func hdfsReport(command *cobra.Command, cluster *client.Client, flags []string) 
 		return err
 	}
 	w := bufio.NewWriter(command.OutOrStdout())
-	printHdfsSummary(w, status.Peers, totals.Census)
+	printHdfsSummary(w, status.Space(), totals.Census)
 	for _, section := range peerSections {
 		peers := slices.DeleteFunc(slices.Clone(status.Peers), func(p api.PeerStatus) bool { return !slices.Contains(section.states, p.State) })
 		if slices.Contains(flags, section.flag) || len(flags) == 0 && len(peers) > 0 {
@@ -59,12 +59,9 @@ func hdfsReport(command *cobra.Command, cluster *client.Client, flags []string) 
 	return w.Flush()
 }
 
-func printHdfsSummary(w io.Writer, peers []api.PeerStatus, c fsck.Census) {
-	var capacity, used, free int64
-	for _, p := range peers {
-		capacity, used, free = capacity+p.Capacity, used+p.Stored, free+p.Free
-	}
-	fmt.Fprintf(w, "Configured Capacity: %s\nPresent Capacity: %s\n", bytesTwice(capacity), bytesTwice(used+free))
+func printHdfsSummary(w io.Writer, space api.Space, c fsck.Census) {
+	used, free := space.Used, space.Free
+	fmt.Fprintf(w, "Configured Capacity: %s\nPresent Capacity: %s\n", bytesTwice(space.Capacity), bytesTwice(used+free))
 	fmt.Fprintf(w, "DFS Remaining: %s\nDFS Used: %s\nDFS Used%%: %s\n", bytesTwice(free), bytesTwice(used), percentOf(used, used+free))
 	fmt.Fprintf(w, `Replicated Blocks:
 	Under replicated blocks: %d
@@ -99,7 +96,7 @@ func printDatanode(w io.Writer, p api.PeerStatus) {
 	fmt.Fprintf(w, "DFS Used: %s\nNon DFS Used: %s\n", bytesTwice(p.Stored), bytesTwice(max(0, p.Capacity-p.Stored-p.Free)))
 	fmt.Fprintf(w, "DFS Remaining: %s\nDFS Used%%: %s\n", bytesTwice(p.Free), percentOf(p.Stored, p.Capacity))
 	fmt.Fprintf(w, "DFS Remaining%%: %s\n", percentOf(p.Free, p.Capacity))
-	if p.Capacity > 0 { // it has just answered
+	if p.Answered() {
 		fmt.Fprintf(w, "Last contact: %s\n", time.Now().Format(javaTimeLayout))
 	}
 	fmt.Fprintf(w, "Num of Blocks: %d\n\n\n", p.Blocks)

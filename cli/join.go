@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
+	"log/slog"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
@@ -100,4 +102,12 @@ func printInvitation(command *cobra.Command, address identity.Address, secret id
 		shown = string(secret)
 	}
 	fmt.Fprintf(command.OutOrStdout(), "Founded a new cluster. On each other machine, run:\n\n    PEER_SECRET=%s peer join %s\n\n", shown, address)
+}
+
+func newLog(w io.Writer, settings config.Settings) *slog.Logger {
+	options := &slog.HandlerOptions{Level: settings.LogLevel}
+	if settings.LogJSON {
+		return slog.New(slog.NewJSONHandler(w, options))
+	}
+	return slog.New(slog.NewTextHandler(w, options))
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"errors"
-	"io"
 	"log/slog"
 	"net"
 
@@ -10,14 +9,6 @@ import (
 	"github.com/starling/starling/peer/config"
 	"github.com/starling/starling/peer/web"
 )
-
-func newLog(w io.Writer, settings config.Settings) *slog.Logger {
-	options := &slog.HandlerOptions{Level: settings.LogLevel}
-	if settings.LogJSON {
-		return slog.New(slog.NewJSONHandler(w, options))
-	}
-	return slog.New(slog.NewTextHandler(w, options))
-}
 
 // httpPort is a peer's HTTP server, if it has one.
 type httpPort struct {

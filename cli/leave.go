@@ -55,7 +55,7 @@ func findLeaver(ctx context.Context, cluster *client.Client, args []string) (api
 	case len(args) == 1:
 		return status.Find(args[0], false)
 	case len(cluster.Addresses()) > 1:
-		return api.PeerStatus{}, usageError{errors.New("several peers could be meant: name the one that is to leave")}
+		return api.PeerStatus{}, misuse("several peers could be meant: name the one that is to leave")
 	}
 	return status.Find(string(status.Reporter), false)
 }
@@ -100,7 +100,7 @@ func awaitDeparture(command *cobra.Command, cluster *client.Client, leaver api.M
 func obstacle(status api.Status, leaver api.PeerStatus) string {
 	staying := slices.DeleteFunc(slices.Clone(status.Peers), func(p api.PeerStatus) bool { return p.ID == leaver.ID || p.State == api.Leaving })
 	dead := slices.IndexFunc(staying, func(p api.PeerStatus) bool { return p.State == api.Dead })
-	full := slices.IndexFunc(staying, func(p api.PeerStatus) bool { return p.Slots > 0 && p.Free < block.DefaultLayout.BlockSize })
+	full := slices.IndexFunc(staying, func(p api.PeerStatus) bool { return p.Answered() && p.Free < block.DefaultLayout.BlockSize })
 	switch {
 	case leaver.State == api.Dead:
 		return fmt.Sprintf("%s has died before it finished: start it again, or drop it with 'peer remove'", leaver)

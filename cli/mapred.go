@@ -58,7 +58,7 @@ func mapredJobCommand() *cobra.Command {
 		case args[0] != "-counter":
 			return errors.New("only -list, -status, -kill, -logs and -counter are supported; see also 'peer job --help'")
 		case len(args) != 4:
-			return usageError{errors.New("-counter takes ID GROUP NAME")}
+			return misuse("-counter takes ID GROUP NAME")
 		case strings.HasPrefix(args[2], "org.apache.hadoop."):
 			return errors.New("the counters of Hadoop's engine have other names here, which 'peer job status --json' shows")
 		}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -29,7 +28,7 @@ The command waits for the job, and Ctrl-C ends only the waiting. With --local it
 		case err != nil:
 			return err
 		case name == "":
-			return usageError{errors.New("no job is named")}
+			return misuse("no job is named")
 		case name == streaming.Name:
 			return runStreaming(line, words)
 		case name == distcpName:

@@ -36,7 +36,7 @@ func runStreaming(line *jobLine, words []string) error {
 		return err
 	}
 	if len(others) > 0 {
-		return usageError{fmt.Errorf("%q belongs to no option; a command of several words needs quotes, a list of -files commas, and a path -input or -output", others[0])}
+		return misuse("%q belongs to no option; a command of several words needs quotes, a list of -files commas, and a path -input or -output", others[0])
 	}
 	return line.run(streaming.Name, func(spec *jobs.Spec) error {
 		line.detach = line.detach || s.background && !line.local

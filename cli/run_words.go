@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -69,7 +68,7 @@ func (l *jobLine) takeOption(words []string) ([]string, error) {
 	case flag.NoOptDefVal != "":
 		value = flag.NoOptDefVal
 	case len(words) == 0 || l.startsOption(words[0]):
-		return nil, usageError{fmt.Errorf("%s needs a value", word)}
+		return nil, misuse("%s needs a value", word)
 	default:
 		value, words = words[0], words[1:]
 	}

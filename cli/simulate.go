@@ -93,14 +93,14 @@ func (f simulateFlags) options(command *cobra.Command) (options simulate.Options
 	if f.logLevel != "" {
 		var level slog.Level
 		if err := level.UnmarshalText([]byte(f.logLevel)); err != nil {
-			return options, usageError{fmt.Errorf("--peer-log: %w", err)}
+			return options, misuse("--peer-log: %w", err)
 		}
 		options.Log = slog.New(slog.NewTextHandler(command.ErrOrStderr(), &slog.HandlerOptions{Level: level}))
 	}
 	if options.Program = f.program; f.processes {
 		options.Binary, err = os.Executable()
 	} else if f.program != "" {
-		err = usageError{errors.New("--program needs --processes")}
+		err = misuse("--program needs --processes")
 	}
 	return options, err
 }

@@ -38,14 +38,14 @@ func printStatus(w io.Writer, status api.Status) error {
 		if p.RepairingBytes > 0 {
 			repair = display.Plural(p.Repairing, "block") + ", " + display.Size(p.RepairingBytes)
 		}
-		if p.Slots == 0 {
+		if !p.Answered() {
 			fmt.Fprintln(table, "-\t-\t-\t-\t-\t-")
 		} else {
 			fmt.Fprintf(table, "%s\t%s of %s\t%d/%d\t%d\t%s\t%s\n",
 				display.Size(p.Stored), display.Size(p.Free), display.Size(p.Capacity), p.Tasks, p.Slots, p.ShardsLed, repair, terminal.Printable(p.Version))
 		}
 		if p.State != api.Dead {
-			if alive++; p.Slots == 0 {
+			if alive++; !p.Answered() {
 				silent++
 			}
 		}

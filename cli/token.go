@@ -35,7 +35,7 @@ func tokenCreateCommand() *cobra.Command {
 	hadoop := addHadoopFileFlags(command)
 	return connected(command, func(command *cobra.Command, cluster *client.Client, args []string) error {
 		if command.Flags().Changed("expires") && request.Lifetime <= 0 {
-			return usageError{errors.New("--expires must be more than zero; leave it out for a token that does not expire")}
+			return misuse("--expires must be more than zero; leave it out for a token that does not expire")
 		}
 		request.User = args[0]
 		if err := hadoop.prepare(); err != nil {

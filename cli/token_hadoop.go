@@ -31,12 +31,12 @@ func addHadoopFileFlags(command *cobra.Command) *hadoopFile {
 // prepare comes before the token is made, so that a mistake leaves none behind.
 func (h *hadoopFile) prepare() (err error) {
 	if (h.name == "") != (len(h.services) == 0) {
-		return usageError{errors.New("--hadoop-file and --service go together")}
+		return misuse("--hadoop-file and --service go together")
 	}
 	for i, service := range h.services {
 		address, err := netip.ParseAddrPort(service)
 		if err != nil || address.Port() == 0 || address.Addr().IsUnspecified() {
-			return usageError{fmt.Errorf("--service cannot be %q: Hadoop looks a token up by IP:PORT, even if the URL has a host's name", service)}
+			return misuse("--service cannot be %q: Hadoop looks a token up by IP:PORT, even if the URL has a host's name", service)
 		}
 		h.services[i] = tokens.ServiceAddress(address)
 	}

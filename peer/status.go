@@ -50,12 +50,7 @@ func (p *Peer) serveStatus() {
 	})
 }
 
-func (p *Peer) space(ctx context.Context) (space api.Space) {
-	for _, peer := range p.Status(ctx).Peers {
-		space = api.Space{Capacity: space.Capacity + peer.Capacity, Used: space.Used + peer.Stored, Free: space.Free + peer.Free}
-	}
-	return space
-}
+func (p *Peer) space(ctx context.Context) api.Space { return p.Status(ctx).Space() }
 
 func (p *Peer) report(ctx context.Context, _ transport.None) (r report, err error) {
 	r.Version = build.This().Version

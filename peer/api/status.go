@@ -70,6 +70,17 @@ type PeerStatus struct {
 	Ruined int `json:"ruined"`
 }
 
+// Answered is false if the peer's numbers are unknown. Every peer has a slot.
+func (p PeerStatus) Answered() bool { return p.Slots > 0 }
+
+// Space sums up the disks of the peers that answered.
+func (s Status) Space() (sum Space) {
+	for _, p := range s.Peers {
+		sum = Space{Capacity: sum.Capacity + p.Capacity, Used: sum.Used + p.Stored, Free: sum.Free + p.Free}
+	}
+	return sum
+}
+
 // Peer returns the member with an id, if there is one.
 func (s Status) Peer(id identity.PeerID) (PeerStatus, bool) {
 	if i := slices.IndexFunc(s.Peers, func(p PeerStatus) bool { return p.ID == id }); i >= 0 {

@@ -46,6 +46,6 @@ func (c *Client) ChangeSecret(ctx context.Context, secret identity.Secret, agree
 func backSince(before, now api.Status) bool {
 	return now.Available && !slices.ContainsFunc(before.Peers, func(was api.PeerStatus) bool {
 		is, member := now.Peer(was.ID)
-		return member && was.State != api.Dead && is.Slots == 0
+		return member && was.State != api.Dead && !is.Answered()
 	})
 }

@@ -26,9 +26,6 @@ type peerRow struct {
 	Strands string
 }
 
-// Answered is false if the peer's numbers are unknown.
-func (p peerRow) Answered() bool { return p.Slots > 0 }
-
 // Full is the part of its disk that is taken, by anything.
 func (p peerRow) Full() float64 { return ratio(p.Capacity-p.Free, p.Capacity) }
 
