@@ -133,14 +133,17 @@ func TestBadValuesNameTheirSource(t *testing.T) {
 		{"listen", "127.0.0.1:70000", "not IP or IP:PORT"},
 		{"shards", "65", "from 1 to 64"},
 		{"cores", "1.5", "whole number"},
+		{"cores", "4097", "from 1 to 4096"},
 		{"replication", "0", "from 1 to 16"},
 		{"memory", "512", "at least 64MiB"},
 		{"memory", "1,5g", "not a size"},
 		{"block-size", "3GiB", "at most 2GiB"},
+		{"block-size", "63KiB", "at least 64KiB"},
 		{"repair-after", "120", "not a duration"},
 		{"delete-grace", "-1s", "not a duration"},
 		{"queues", "etl=3,etl=1", "each queue once"},
 		{"queues", "etl", "with a weight"},
+		{"queues", "etl=10001", "from 1 to 10000"},
 		{"history", "7", "not a duration"},
 		{"log-level", "loud", "debug, info, warn or error"},
 	} {
@@ -237,8 +240,10 @@ func TestSecret(t *testing.T) {
 			t.Errorf("%q reads as %q, %v", saved, got, err)
 		}
 	}
+	_, err := Settings{SecretFile: writeFile(t, strings.Repeat("s", 1<<20+1))}.Secret()
+	wantError(t, err, "over the limit of 1 MiB")
 	blank := Settings{SecretFile: writeFile(t, "\n")}
-	_, err := blank.Secret()
+	_, err = blank.Secret()
 	wantError(t, err, "is empty")
 	t.Setenv("PEER_SECRET", "cd")
 	if got, err := blank.Secret(); got != "cd" || err != nil {

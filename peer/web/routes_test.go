@@ -98,6 +98,8 @@ func TestAdmission(t *testing.T) {
 		"a bad escape":        {request("GET /?offset=5%", bearer), 400},
 		"a resumed upload":    {request("PUT /", bearer, "Content-Length: 1", "Content-Range: bytes 3-3/4") + "x", 400},
 		"two slashes":         {request("GET /a//b", bearer), 200},
+		"63 KiB of headers":   {request("GET /", bearer, "Padding: "+large[:63<<10]), 200},
+		"69 KiB of headers":   {request("GET /", bearer, "Padding: "+large[:69<<10]), 431}, // net/http allows 4 KiB more
 		"long header":         {request("GET /", bearer, "Padding: "+large), 431},
 		"largest body":        {request("PUT /", bearer, fmt.Sprint("Content-Length: ", maxBody)) + large[1:], 200},
 		"long body":           {request("PUT /", bearer, "Content-Length: 1000000000000"), 413},
