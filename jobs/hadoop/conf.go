@@ -7,12 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
 
 	"golang.org/x/net/html/charset"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/starling/starling/jobs/textfile"
 )
 
 // element is any part of a file of properties. Hadoop takes a property's name and value from its attributes too.
@@ -25,24 +24,16 @@ type element struct {
 	Children       []element `xml:",any"`
 }
 
-// maxConf stops the reading of a file that was named by mistake. A job's whole job.xml is a few hundred KiB.
+// maxConf is ample, as a job's whole job.xml is a few hundred KiB.
 const maxConf = 4 << 20
 
 // ReadConf passes on each property of one of Hadoop's XML files.
 func ReadConf(file string, define func(name, value string)) error {
-	source, err := os.Open(file)
+	data, err := textfile.Read(file, maxConf)
 	if err != nil {
-		return errors.Unwrap(err)
+		return err
 	}
-	defer source.Close()
-	data, err := io.ReadAll(io.LimitReader(source, maxConf+1))
-	if err != nil {
-		return errors.Unwrap(err)
-	}
-	if len(data) > maxConf {
-		return fmt.Errorf("it is over the limit of %d MiB", maxConf>>20)
-	}
-	decoder := xml.NewDecoder(transform.NewReader(bytes.NewReader(data), unicode.BOMOverride(transform.Nop)))
+	decoder := xml.NewDecoder(bytes.NewReader(data))
 	decoder.CharsetReader = func(label string, text io.Reader) (io.Reader, error) {
 		if strings.HasPrefix(strings.ToLower(label), "utf-16") { // which its byte-order mark has had converted
 			return text, nil

@@ -5,32 +5,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/starling/starling/jobs/textfile"
 )
 
-// maxFile is far more than any settings or secret, and stops the reading of a file that was named by mistake.
+// maxFile is far more than any settings or secret.
 const maxFile = 1 << 20
-
-// readText returns a small file in UTF-8, however an editor saved it. Its errors leave the caller to name the file.
-func readText(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFile+1))
-	if len(text) > maxFile {
-		return nil, fmt.Errorf("it is over the limit of %d MiB", maxFile>>20)
-	}
-	return text, err
-}
 
 // readFile returns the values of a YAML file by their keys, each as a flag would have it.
 func readFile(file string) (map[string]string, error) {
@@ -38,7 +23,7 @@ func readFile(file string) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	text, err := readText(path)
+	text, err := textfile.Read(path, maxFile)
 	if err != nil {
 		return nil, err
 	}

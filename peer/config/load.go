@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/pflag"
 	"github.com/spf13/viper"
 
+	"github.com/starling/starling/jobs/textfile"
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
 )
@@ -126,7 +127,7 @@ func (s Settings) Secret() (identity.Secret, error) {
 
 // ReadSecret reads a file that holds a secret, however an editor saved it.
 func ReadSecret(file string) (identity.Secret, error) {
-	data, err := readText(file)
+	data, err := textfile.Read(file, maxFile)
 	if err != nil {
 		return "", fmt.Errorf("read the secret: %s: %w", file, err)
 	}
