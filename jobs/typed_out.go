@@ -10,12 +10,10 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/starling/starling/jobs/internal/batch"
 	"github.com/starling/starling/jobs/internal/coding"
 	"github.com/starling/starling/ring/errs"
 )
-
-// countBatch is how much text is gathered for one call of the engine's Count. It stays in the first-level cache.
-const countBatch = 8 << 10
 
 // Out takes the records of a typed map or reduce function, from one goroutine at a time. Through its Task it also
 // gives counters, the log and the context.
@@ -27,7 +25,7 @@ type Out[K, V any] struct {
 
 	mapTask MapTask          // nil in a reducer
 	keys    *coding.Codec[K] // nil unless the records go to a shuffle
-	counted Keys
+	counted batch.Keys
 	words   []byte
 
 	locals []local
@@ -55,19 +53,17 @@ func Count[K any, V int | int64 | uint64](out *Out[K, V], key K) {
 		out.Emit(key, 1)
 		return
 	}
-	c, start := &out.counted, len(out.counted.Text)
 	out.key = key
-	c.Text = out.keys.Append(c.Text, &out.key)
-	if c.Bounds = append(c.Bounds, uint32(start), uint32(len(c.Text))); len(c.Text)+len(c.Bounds) >= countBatch {
+	if out.counted.Add(out.keys.Append(out.counted.Text, &out.key)) {
 		out.flushCounts()
 	}
 }
 
 // CountWords calls [Count] for each of the [Words] of text, only faster.
 func CountWords[V int | int64 | uint64, Text ~string | ~[]byte](out *Out[string, V], text Text) {
-	if out.keys == nil || len(text) >= countBatch {
+	if out.keys == nil || len(text) >= batch.Size {
 		countWords(out, []byte(text))
-	} else if out.words = append(append(out.words, text...), '\n'); len(out.words) >= countBatch {
+	} else if out.words = append(append(out.words, text...), '\n'); len(out.words) >= batch.Size {
 		out.flushCounts()
 	}
 }
@@ -85,13 +81,13 @@ func countWords[V int | int64 | uint64](out *Out[string, V], text []byte) {
 }
 
 func (o *Out[K, V]) flushCounts() {
-	if len(o.counted.Bounds) > 0 {
-		o.mapTask.Count(o.counted)
+	if !o.counted.IsEmpty() {
+		o.mapTask.Count(Keys(o.counted.Take()))
 	}
 	for words := range Words(o.words) {
 		o.mapTask.Count(words)
 	}
-	o.counted, o.words = Keys{o.counted.Text[:0], o.counted.Bounds[:0]}, o.words[:0]
+	o.words = o.words[:0]
 }
 
 // AtEnd has f called after the task's last record, unless the task has failed. f may emit.

@@ -53,7 +53,8 @@ func (b *builder) mapper() startMapper {
 	if command := b.command(mapper, mapSide); command != nil {
 		b.bare, command.environment.byLines = command.cutter.keyOnly(), format == nLineInput
 		wantsKey := command.feedsKeyOnly || !b.Bool(ignoreKey, format == textInput)
-		return command.mapper(b.input(format, wantsKey), wantsKey, b.job.Input.Offsets)
+		records := b.input(format, wantsKey)
+		return command.mapper(records, wantsKey, b.job.Input.Offsets)
 	}
 	class := b.Class(mapper.class, identityMapper, inverseMapper, fieldSelector)
 	records := b.input(format, class != fieldSelector || format != textInput)

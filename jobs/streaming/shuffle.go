@@ -7,6 +7,7 @@ import (
 
 	"github.com/starling/starling/jobs"
 	"github.com/starling/starling/jobs/hadoop/keyfield"
+	"github.com/starling/starling/jobs/internal/batch"
 )
 
 // In the shuffle a key has its sortable form. A value starts with an unsigned varint: zero before the value itself, or
@@ -26,13 +27,9 @@ func (s *sender) emit(key, value []byte) {
 	s.task.Emit(s.key, s.value)
 }
 
-const (
-	// onesBeforeCounting is how many values of "1" in a row show that a mapper is counting things. The engine's table
-	// takes memory from its sorting, which pays only for such a mapper.
-	onesBeforeCounting = 256
-	// countBatch is the bytes of keys that are counted at a time. They stay in the first-level cache.
-	countBatch = 8 << 10
-)
+// onesBeforeCounting is how many values of "1" in a row show that a mapper is counting things. The engine's table
+// takes memory from its sorting, which pays only for such a mapper.
+const onesBeforeCounting = 256
 
 // mapSender is a mapper with its sender. Many mappers print little but "KEY\t1". It counts those records in the
 // engine's table, so that each key is sorted and shuffled once and not each time that it occurs.
@@ -41,16 +38,13 @@ type mapSender struct {
 	sender
 	counter jobs.MapTask
 	ones    int
-	keys    jobs.Keys
+	keys    batch.Keys
 }
 
 func (s *mapSender) emit(key, value []byte) {
 	isOne := string(value) == string(one)
 	if isOne && s.ones == onesBeforeCounting {
-		start := len(s.keys.Text)
-		s.keys.Text = s.order.AppendSortable(s.keys.Text, key)
-		s.keys.Bounds = append(s.keys.Bounds, uint32(start), uint32(len(s.keys.Text)))
-		if isFull(s.keys.Text, s.keys.Bounds) {
+		if s.keys.Add(s.order.AppendSortable(s.keys.Text, key)) {
 			s.count()
 		}
 		return
@@ -70,7 +64,7 @@ func (s *mapSender) takeOnes(lines jobs.Lines) jobs.Lines {
 	if s.ones < onesBeforeCounting {
 		return lines
 	}
-	text, bounds := slices.Grow(s.keys.Text, countBatch+window-len(s.keys.Text)), s.keys.Bounds
+	text, bounds := slices.Grow(s.keys.Text, batch.Size+window-len(s.keys.Text)), s.keys.Bounds
 	for len(lines) >= window+len(ending) {
 		size := plainBytes(binary.LittleEndian.Uint64(lines))
 		size += size / 8 * plainBytes(binary.LittleEndian.Uint64(lines[8:]))
@@ -80,12 +74,12 @@ func (s *mapSender) takeOnes(lines jobs.Lines) jobs.Lines {
 		start := uint(len(text))
 		*(*[window]byte)(text[start : start+window]) = [window]byte(lines)
 		text, bounds, lines = text[:start+size], append(bounds, uint32(start), uint32(start+size)), lines[size:][len(ending):]
-		if isFull(text, bounds) {
+		if batch.IsFull(text, bounds) {
 			s.counter.Count(jobs.Keys{Text: text, Bounds: bounds})
 			text, bounds = text[:0], bounds[:0]
 		}
 	}
-	s.keys = jobs.Keys{Text: text, Bounds: bounds}
+	s.keys = batch.Keys{Text: text, Bounds: bounds}
 	return lines
 }
 
@@ -95,16 +89,11 @@ func plainBytes(eight uint64) uint {
 	return uint(bits.TrailingZeros64((eight-('\n'+1)*each)&^eight&(0x80*each))) / 8
 }
 
-func isFull(text []byte, bounds []uint32) bool { return len(text)+len(bounds) >= countBatch }
-
-func (s *mapSender) count() {
-	s.counter.Count(s.keys)
-	s.keys = jobs.Keys{Text: s.keys.Text[:0], Bounds: s.keys.Bounds[:0]}
-}
+func (s *mapSender) count() { s.counter.Count(jobs.Keys(s.keys.Take())) }
 
 func (s *mapSender) Finish() error {
 	err := s.Mapper.Finish()
-	if err == nil && len(s.keys.Bounds) > 0 {
+	if err == nil && !s.keys.IsEmpty() {
 		s.count()
 	}
 	return err
