@@ -4,54 +4,40 @@ import (
 	"context"
 	"encoding/binary"
 
-	"github.com/dustin/go-humanize"
-
 	"github.com/starling/starling/jobs"
 	"github.com/starling/starling/jobs/internal/guard"
 	"github.com/starling/starling/jobs/internal/segment"
 	"github.com/starling/starling/jobs/internal/sorter"
 	"github.com/starling/starling/jobs/internal/tally"
 	"github.com/starling/starling/jobs/task"
-	"github.com/starling/starling/ring/errs"
 )
 
-const (
-	// A long run takes more fresh memory to sort, but a reduce has to merge the runs of all maps. So they are as short
-	// as leaves the job with about runsPerJob of them, between these bounds.
-	minRun, maxRun = 16 << 20, 256 << 20
-	runsPerJob     = 16
-	// maxTable is room for tens of millions of keys.
-	maxTable = 1 << 30
-)
-
-var errRecordTooLarge = errs.Invalid.New("a record is larger than the limit of %s", humanize.IBytes(sorter.MaxRecord))
+// maxTable is room for tens of millions of keys.
+const maxTable = 1 << 30
 
 // collector is the jobs.MapTask of a job that has reducers.
 type collector struct {
 	*attempt
 	order  sorter.Order
-	buffer *sorter.Buffer
+	buffer *runBuffer
 	table  *tally.Table // made on the first Count
 	writer *segment.Writer
 }
 
 func newCollector(a *attempt) *collector {
 	a.result.Segments = make([][]segment.Segment, a.Setup.Reducers)
-	return &collector{
+	c := &collector{
 		attempt: a,
 		order:   sorter.Order{Partitions: a.Setup.Reducers, Cuts: a.Setup.Cuts, Partition: a.job.Partition, Compare: a.job.Compare},
-		buffer:  a.newBuffer(a.host.Memory),
 		writer:  segment.NewWriter(a.host.MapOutput),
 	}
-}
-
-func (a *attempt) newBuffer(memory int64) *sorter.Buffer {
-	return sorter.NewBuffer(int(min(memory, max(a.Setup.TextSize/runsPerJob, minRun), maxRun)))
+	c.buffer = a.newBuffer(a.host.Memory, c.spill)
+	return c
 }
 
 func (c *collector) Emit(key, value []byte) {
 	c.counters.MapOutputRecords++
-	c.add(key, value)
+	c.buffer.add(key, value)
 }
 
 func (c *collector) Count(keys jobs.Keys) {
@@ -67,21 +53,12 @@ func (c *collector) makeTable() {
 	c.check(guard.Call(c.writeRun))
 	c.buffer.Free()
 	quarter := c.host.Memory / 4
-	c.buffer = c.newBuffer(quarter)
+	c.buffer = c.newBuffer(quarter, c.spill)
 	var value []byte
 	c.table = tally.New(int(min(3*quarter, maxTable)), func(key []byte, count uint64) {
 		value = binary.AppendUvarint(value[:0], count)
-		c.add(key, value)
+		c.buffer.add(key, value)
 	})
-}
-
-func (c *collector) add(key, value []byte) {
-	if c.buffer.Add(key, value) {
-		return
-	}
-	if c.spill(); !c.buffer.Add(key, value) {
-		c.fail(errRecordTooLarge)
-	}
 }
 
 func (c *collector) spill() {

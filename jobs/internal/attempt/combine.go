@@ -1,10 +1,6 @@
 package attempt
 
-import (
-	"bytes"
-
-	"github.com/starling/starling/jobs/internal/sorter"
-)
+import "github.com/starling/starling/jobs/internal/sorter"
 
 // combinerTask is a jobs.Task whose records go to the run being written.
 //
@@ -17,14 +13,11 @@ type combinerTask struct {
 	compare   func(a, b []byte) int
 	last      []byte // the key last written, if begun is set
 	begun     bool
-	strays    *sorter.Buffer // made for the first
+	strays    *runBuffer // made for the first
 }
 
 func (c *collector) combine(partition int, records *sorter.Records) error {
-	to := &combinerTask{attempt: c.attempt, collector: c, partition: partition, compare: c.job.Compare}
-	if to.compare == nil {
-		to.compare = bytes.Compare
-	}
+	to := &combinerTask{attempt: c.attempt, collector: c, partition: partition, compare: sorter.OrBytes(c.job.Compare)}
 	defer func() {
 		if to.strays != nil {
 			to.strays.Free()
@@ -45,14 +38,9 @@ func (c *combinerTask) Emit(key, value []byte) {
 		return
 	}
 	if c.strays == nil {
-		c.strays = c.newBuffer(c.host.Memory / 4)
+		c.strays = c.newBuffer(c.host.Memory/4, c.endRuns)
 	}
-	if c.strays.Add(key, value) {
-		return
-	}
-	if c.endRuns(); !c.strays.Add(key, value) {
-		c.fail(errRecordTooLarge)
-	}
+	c.strays.add(key, value)
 }
 
 func (c *combinerTask) endRuns() {

@@ -8,6 +8,7 @@ import (
 	"github.com/starling/starling/jobs"
 	"github.com/starling/starling/jobs/internal/guard"
 	"github.com/starling/starling/jobs/internal/input"
+	"github.com/starling/starling/jobs/internal/sorter"
 )
 
 const (
@@ -36,11 +37,7 @@ func (a *attempt) sample() error {
 	if err := guard.Drive(a.ctx, a.fail, feed, mapper.Finish); err != nil || len(sample.keys) == 0 {
 		return err
 	}
-	compare := a.job.Compare
-	if compare == nil {
-		compare = bytes.Compare
-	}
-	slices.SortFunc(sample.keys, compare)
+	slices.SortFunc(sample.keys, sorter.OrBytes(a.job.Compare))
 	for i := 1; i < a.Setup.Reducers; i++ {
 		a.result.Cuts = append(a.result.Cuts, sample.keys[i*len(sample.keys)/a.Setup.Reducers])
 	}

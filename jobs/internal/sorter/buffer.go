@@ -25,6 +25,14 @@ type Order struct {
 	Compare func(a, b []byte) int
 }
 
+// OrBytes returns compare, or bytes.Compare for the nil that stands for it.
+func OrBytes(compare func(a, b []byte) int) func(a, b []byte) int {
+	if compare == nil {
+		return bytes.Compare
+	}
+	return compare
+}
+
 // entry stands for a record while it is sorted.
 type entry struct {
 	prefix     prefix
@@ -157,10 +165,7 @@ func (r *Records) sort(spare []entry, compare func(a, b []byte) int) {
 
 // cut divides sorted records into ranges, which is cheaper than finding the range of each.
 func (r *Records) cut(order Order) []Records {
-	compare := order.Compare
-	if compare == nil {
-		compare = bytes.Compare
-	}
+	compare := OrBytes(order.Compare)
 	partitions := make([]Records, 0, order.Partitions)
 	rest := r.entries
 	for _, cut := range order.Cuts {
