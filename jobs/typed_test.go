@@ -54,6 +54,12 @@ func TestTheJobsOwnPartitionOrderAndGroups(t *testing.T) {
 	wantLines(t, parts[1], "3\tccc1", "1\ta1,b3")
 }
 
+func TestSameGroupIsAskedAboutNeighbours(t *testing.T) {
+	by := jobs.Shuffle[string, int]{Reducers: 1, SameGroup: func(a, b string) bool { return b[0]-a[0] <= 1 }}
+	stage := jobs.Reduce(by, jobs.Total, eachLineOnce)
+	wantLines(t, jobstest.Run(t, builderOf(stage), on("a\nb\nc\nd\nm\nx\ny\nz\n")).Lines, "a\t4", "m\t1", "x\t3")
+}
+
 func TestADelimiterAppliesToTheInputAndNotToAStage(t *testing.T) {
 	counts := jobs.MapStage(jobs.MapOnly(eachLineOnce), func(record string, n int, out *jobs.Out[string, int]) error {
 		out.Emit(record, n)

@@ -32,12 +32,28 @@ type groups struct {
 func newGroups(records records, compare func(a, b []byte) int, same func(a, b []byte) bool) *groups {
 	switch {
 	case same != nil:
+		same = byNeighbours(same)
 	case compare != nil:
 		same = func(a, b []byte) bool { return compare(a, b) == 0 }
 	default:
 		same = bytes.Equal
 	}
 	return &groups{records: records, same: same}
+}
+
+// byNeighbours is given each key in turn with the first of its group, and asks same about it and the key before. A
+// job's own rule need not be transitive: it may join the events that are less than a minute apart.
+func byNeighbours(same func(a, b []byte) bool) func(first, key []byte) bool {
+	var previous []byte
+	begun := false
+	return func(first, key []byte) bool {
+		if !begun {
+			previous, begun = bytes.Clone(first), true
+		}
+		together := same(previous, key)
+		previous = append(previous[:0], key...)
+		return together
+	}
 }
 
 func (g *groups) Key() []byte   { return slices.Clip(g.key) }
