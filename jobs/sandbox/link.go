@@ -114,7 +114,7 @@ func (l *link) listen(events *gob.Decoder) (used int64) {
 		case err != nil || e.Used > 0:
 			return e.Used
 		case e.Ended:
-			running[e.Pid] <- exitError(e.Status)
+			running[e.Pid] <- Exited(e.Status)
 			delete(running, e.Pid)
 		case e.Unfit:
 			l.answers <- answer{err: fmt.Errorf("%w: %w", ErrUnfit, e.Failed.Err())}
@@ -127,7 +127,8 @@ func (l *link) listen(events *gob.Decoder) (used int64) {
 	}
 }
 
-func exitError(status syscall.WaitStatus) error {
+// Exited returns the *ExitError of a program that ended with a status, or nil if it succeeded.
+func Exited(status syscall.WaitStatus) error {
 	if status.Signaled() {
 		return &ExitError{Code: -1, Signal: status.Signal()}
 	} else if code := status.ExitStatus(); code != 0 {

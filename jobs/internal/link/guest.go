@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"sync/atomic"
+	"syscall"
 
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/sys/unix"
@@ -117,7 +118,13 @@ func start(dir string, c jobs.Command) (func() error, error) {
 	if err := command.Start(); err != nil {
 		return nil, fmt.Errorf("%w: %w", sandbox.ErrUnfit, err)
 	}
-	return command.Wait, nil
+	return func() error {
+		err := command.Wait()
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+			return sandbox.Exited(exit.Sys().(syscall.WaitStatus))
+		}
+		return err
+	}, nil
 }
 
 type guest struct {

@@ -16,6 +16,7 @@ import (
 	"github.com/starling/starling/jobs"
 	"github.com/starling/starling/jobs/internal/attempt"
 	"github.com/starling/starling/jobs/internal/segment"
+	"github.com/starling/starling/jobs/sandbox"
 	"github.com/starling/starling/jobs/storage"
 	"github.com/starling/starling/jobs/task"
 	"github.com/starling/starling/ring/errs"
@@ -102,5 +103,14 @@ func TestOnlyTheWorkerSaysWhichSplitWasBeingRead(t *testing.T) {
 	result, _ := hosted(t, func(guest) attempt.Result { return attempt.Result{Outcome: task.Outcome{Reading: -1}} })
 	if result.Failure != nil || result.Reading != 0 {
 		t.Errorf("got split %d, and %v", result.Reading, result.Failure)
+	}
+}
+
+func TestACommandOfAProgramFailsAsOneOfAPeerDoes(t *testing.T) {
+	wait, err := start(t.TempDir(), jobs.Command{Args: []string{"sh", "-c", "exit 3"}})
+	ringtest.Must(t, err)
+	err = wait()
+	if exit, ok := errors.AsType[*sandbox.ExitError](err); !ok || exit.Code != 3 {
+		t.Errorf("got %T: %[1]v", err)
 	}
 }
