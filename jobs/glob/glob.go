@@ -33,15 +33,22 @@ func Match(pattern, name string) bool {
 	return matched
 }
 
-// token also matches escapes and classes, in which braces and commas are plain characters.
-var token = regexp.MustCompile(`(?s)\\.|\[[!^]?\]?(?:\\.|[^\]\\])*\]|[{,}]`)
+// class may hold braces and commas, which are plain characters there.
+var class = regexp.MustCompile(`(?s)^\[[!^]?\]?(?:\\.|[^\]\\])*\]`)
 
 // punctuation yields the place of each brace and comma, and which it is.
 func punctuation(pattern string) iter.Seq2[int, byte] {
 	return func(yield func(int, byte) bool) {
-		for _, match := range token.FindAllStringIndex(pattern, -1) {
-			if at := match[0]; match[1] == at+1 && !yield(at, pattern[at]) {
-				return
+		for at := 0; at < len(pattern); at++ {
+			switch mark := pattern[at]; mark {
+			case '\\':
+				at++
+			case '[':
+				at += max(len(class.FindString(pattern[at:]))-1, 0)
+			case '{', ',', '}':
+				if !yield(at, mark) {
+					return
+				}
 			}
 		}
 	}
@@ -75,14 +82,21 @@ func Check(pattern string) error {
 // Spread turns "{a/b,c}/d" into "a/b/d" and "c/d", so that each slash divides the whole pattern. It leaves the braces
 // that hold no slash.
 func Spread(pattern string) iter.Seq[string] {
-	return func(yield func(string) bool) { spread(pattern, yield) }
+	return func(yield func(string) bool) { spread(pattern, false, yield) }
 }
 
-func spread(pattern string, yield func(string) bool) (more bool) {
+// SpreadFirst is Spread only as far as it takes for the first slash to divide the whole pattern.
+func SpreadFirst(pattern string) iter.Seq[string] {
+	return func(yield func(string) bool) { spread(pattern, true, yield) }
+}
+
+func spread(pattern string, firstOnly bool, yield func(string) bool) (more bool) {
 	var cuts []int // the outermost opening brace, and its commas
 	depth := 0
 	for i, mark := range punctuation(pattern) {
 		switch {
+		case depth == 0 && firstOnly && strings.Contains(pattern[:i], "/"):
+			return yield(pattern)
 		case mark == '{' && depth == 0:
 			cuts, depth = []int{i}, 1
 		case mark == '{':
@@ -94,7 +108,7 @@ func spread(pattern string, yield func(string) bool) (more bool) {
 				continue
 			}
 			for n, end := range append(cuts[1:], i) {
-				if !spread(pattern[:cuts[0]]+pattern[cuts[n]+1:end]+pattern[i+1:], yield) {
+				if !spread(pattern[:cuts[0]]+pattern[cuts[n]+1:end]+pattern[i+1:], firstOnly, yield) {
 					return false
 				}
 			}

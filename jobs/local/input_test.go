@@ -103,6 +103,7 @@ func TestDirectoriesAndPatterns(t *testing.T) {
 		}
 		wantCounts(t, wordcount(strings.Split(inputs, "|")...), want)
 	}
+	wantCounts(t, wordcount("in/{"+strings.Repeat("absent,", 50)+"a.txt}"), "a\t1\n") // longer than any name
 	wantFailure(t, jobs.Job{}, wordcount("in", "absent"), "input absent does not exist")
 	wantFailure(t, jobs.Job{}, wordcount("in/a.txt/below"), "input in/a.txt/below does not exist")
 	wantFailure(t, jobs.Job{}, wordcount("in/*.csv"), "matches nothing")

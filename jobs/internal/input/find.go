@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/sync/errgroup"
@@ -54,7 +55,9 @@ func Stat(ctx context.Context, in storage.Input, at string) (File, error) {
 // lookUp returns false if there is nothing at a path.
 func lookUp(ctx context.Context, in storage.Input, at string) (File, bool, error) {
 	file, err := Stat(ctx, in, at)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errs.NotDirectory) {
+	// A pattern may be longer than any name.
+	unnameable := glob.IsPattern(at) && (errors.Is(err, errs.Invalid) || errors.Is(err, syscall.ENAMETOOLONG))
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errs.NotDirectory) || unnameable {
 		return File{}, false, nil
 	}
 	return file, err == nil, err
@@ -193,16 +196,16 @@ func (f *finder) walk(dir File, s search) error {
 
 // mayMatchBelow reports whether pattern could match something inside dir.
 func mayMatchBelow(pattern, dir string) bool {
-	for name := range strings.SplitSeq(dir, "/") {
-		element, rest, more := strings.Cut(pattern, "/")
-		// An element is invalid by itself if the slash was inside braces.
+	name, deeper, isDeeper := strings.Cut(dir, "/")
+	for choice := range glob.SpreadFirst(pattern) {
+		element, rest, more := strings.Cut(choice, "/")
+		// An element is invalid by itself if the slash was escaped, or in a class.
 		if strings.Contains(element, "**") || !doublestar.ValidatePattern(element) {
 			return true
 		}
-		if !more || !glob.Match(element, name) {
-			return false
+		if more && glob.Match(element, name) && (!isDeeper || mayMatchBelow(rest, deeper)) {
+			return true
 		}
-		pattern = rest
 	}
-	return true
+	return false
 }
