@@ -44,7 +44,7 @@ func Glob(ctx context.Context, tree Lister, pattern string) ([]Match, error) {
 	if err := glob.Check(pattern); err != nil {
 		return nil, err
 	}
-	g := globber{ctx: ctx, tree: tree}
+	g := globber{ctx: ctx, tree: newRecall(tree)}
 	for choice := range glob.Spread(pattern) {
 		if err := g.descend("/", strings.Split(path.Clean(choice), "/")[1:]); err != nil {
 			return nil, err
