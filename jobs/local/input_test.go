@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"syscall"
@@ -123,6 +124,17 @@ func TestOutputNeverDestroysInput(t *testing.T) {
 		wantFailure(t, jobs.Job{}, jobs.Spec{Name: "sort", Inputs: []string{"data/in"}, Output: output, Overwrite: true}, "would destroy the input")
 	}
 	wantFailure(t, jobs.Job{}, jobs.Spec{Name: "sort", Inputs: []string{"data"}, Output: "other/below"}, "not a directory")
+}
+
+func TestOutputNeverReplacesTheWorkingDirectory(t *testing.T) {
+	workIn(t, map[string]string{"in": "a", "project/src/notes": "b"})
+	must(t, os.Symlink("project/src", "shortcut"))
+	top, err := os.Getwd()
+	must(t, err)
+	t.Chdir(filepath.Join(top, "shortcut"))
+	for _, output := range []string{".", "..", "../src", top + "/project", top + "/project/src"} {
+		wantFailure(t, jobs.Job{}, jobs.Spec{Name: "sort", Inputs: []string{top + "/in"}, Output: output, Overwrite: true}, "holds the working directory")
+	}
 }
 
 func TestOutputAppearsWhole(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -28,11 +27,7 @@ func (Files) Stage(_ context.Context, spec jobs.Spec) (task.Staging, error) {
 		staging, err := os.MkdirTemp("", "starling-")
 		return task.Staging(staging), err
 	}
-	output, err := filepath.Abs(spec.Output)
-	if err != nil {
-		return nil, err
-	}
-	if dir, err := os.Getwd(); err == nil && strings.HasPrefix(dir+"/", strings.TrimSuffix(output, "/")+"/") {
+	if holdsWorkingDir(spec.Output) {
 		return nil, errs.Invalid.New("it holds the working directory")
 	}
 	for dir := filepath.Dir(spec.Output); ; dir = filepath.Dir(dir) {
@@ -41,6 +36,21 @@ func (Files) Stage(_ context.Context, spec jobs.Spec) (task.Staging, error) {
 			return task.Staging(staging), classify(err)
 		}
 	}
+}
+
+// holdsWorkingDir compares files and not their names, since a link gives a directory another name.
+func holdsWorkingDir(output string) bool {
+	replaced, err := os.Stat(output)
+	if err != nil {
+		return false
+	}
+	for dir, err := resolve("."); err == nil; dir = filepath.Dir(dir) {
+		info, _ := os.Stat(dir) // one that cannot be seen is the same as no other
+		if same := os.SameFile(info, replaced); same || dir == filepath.Dir(dir) {
+			return same
+		}
+	}
+	return false
 }
 
 // Create implements storage.Output. Files are synced by Publish, so that no core waits for the disk until then.
