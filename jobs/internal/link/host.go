@@ -134,6 +134,11 @@ func (s *server) check(result attempt.Result) error {
 	if len(wire.Encode(result.Counters))+len(wire.Encode(result.Failure)) > maxSaid {
 		return errors.New("it is too large")
 	}
+	for name := range result.Counters.User {
+		if len(name) > attempt.MaxName { // the names of all attempts must fit in the job's record together
+			return errors.New("a counter's name is too long")
+		}
+	}
 	for _, id := range result.Lost {
 		if !slices.ContainsFunc(s.assignment.Sources, func(source task.Source) bool { return slices.Contains(source.Outputs, id) }) {
 			return fmt.Errorf("%s was not one of its sources", id)

@@ -90,6 +90,7 @@ func TestAMisleadingResultIsRefused(t *testing.T) {
 	for problem, claimed := range map[string]attempt.Result{
 		"outside the map's output": {Segments: [][]segment.Segment{{{Offset: 0, Size: 1}}}},
 		"not one of its sources":   {Outcome: task.Outcome{Failure: errs.ToWire(errs.Unavailable), Lost: []task.AttemptID{{Task: task.ID{Index: 99}}}}},
+		"name is too long":         {Outcome: task.Outcome{Counters: task.Counters{User: map[string]int64{strings.Repeat("x", attempt.MaxName+1): 1}}}},
 		"too large":                {Outcome: task.Failed(errors.New(strings.Repeat("x", 1<<20)))},
 	} {
 		result, _ := hosted(t, func(guest) attempt.Result { return claimed })
