@@ -5,8 +5,9 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/starling/starling/ring/kv"
 	"go.etcd.io/raft/v3"
+
+	"github.com/starling/starling/ring/kv"
 )
 
 // Witness says that a replica had not gone beyond some term. That is all that its answer to a heartbeat tells a leader,

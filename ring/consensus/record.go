@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"context"
 	"encoding/binary"
 	"math/rand/v2"
 	"slices"
@@ -71,11 +72,11 @@ func Found(txn kv.Txn, group GroupID, founder identity.PeerID) (State, error) {
 }
 
 // deleteGeneration frees a log and a state that no record names.
-func deleteGeneration(store kv.Store, group GroupID, g generation) error {
-	if err := kv.DeleteRange(store, g.prefix(kv.SpaceLog, group), nil, nil); err != nil {
+func deleteGeneration(ctx context.Context, store kv.Store, group GroupID, g generation) error {
+	if err := kv.DeleteRange(ctx, store, g.prefix(kv.SpaceLog, group), nil, nil); err != nil {
 		return err
 	}
-	return kv.DeleteRange(store, g.prefix(kv.SpaceState, group), nil, nil)
+	return kv.DeleteRange(ctx, store, g.prefix(kv.SpaceState, group), nil, nil)
 }
 
 // strayGenerations finds what a crash left of snapshots and dropped replicas.

@@ -106,18 +106,18 @@ func (h *Host) truncate(r *replica) error {
 	}
 	prefix, from, end := r.log.Generation.prefix(kv.SpaceLog, r.log.Group), r.log.logKey(r.logFrom), r.log.logKey(index+1)
 	r.logFrom = index + 1
-	h.tidy(func() error { return kv.DeleteRange(h.config.Store, prefix, from, end) })
+	h.tidy(func(ctx context.Context) error { return kv.DeleteRange(ctx, h.config.Store, prefix, from, end) })
 	return nil
 }
 
 func (h *Host) discard(group GroupID, g generation) {
-	h.tidy(func() error { return deleteGeneration(h.config.Store, group, g) })
+	h.tidy(func(ctx context.Context) error { return deleteGeneration(ctx, h.config.Store, group, g) })
 }
 
 // tidy deletes in the background. Whatever it misses is found after the next start.
-func (h *Host) tidy(remove func() error) {
-	h.work.Go(func(context.Context) {
-		if err := remove(); err != nil {
+func (h *Host) tidy(remove func(context.Context) error) {
+	h.work.Go(func(ctx context.Context) {
+		if err := remove(ctx); err != nil && ctx.Err() == nil {
 			h.config.Log.Warn("cannot free old ledger data", "error", err)
 		}
 	})

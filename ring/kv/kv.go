@@ -3,6 +3,8 @@
 package kv
 
 import (
+	"context"
+
 	"github.com/starling/starling/ring/wire"
 )
 
@@ -95,9 +97,12 @@ func Each[T any](reader Reader, prefix, from []byte, visit func(key []byte, valu
 }
 
 // DeleteRange removes the keys that Scan would visit, stopping before end unless that is nil. It takes as many
-// transactions as it needs, so a crash may leave some of the keys.
-func DeleteRange(store Store, prefix, from, end []byte) error {
+// transactions as it needs, so a crash or the end of ctx may leave some of the keys.
+func DeleteRange(ctx context.Context, store Store, prefix, from, end []byte) error {
 	for more := true; more; {
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
 		more = false
 		err := Update(store, func(txn Txn) error {
 			var keys [][]byte

@@ -1,6 +1,8 @@
 package kv_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
@@ -40,8 +42,14 @@ func TestDeleteRangeLargerThanATransaction(t *testing.T) {
 			t.Fatalf("%q are left, not %q", left, want)
 		}
 	}
-	ringtest.Must(t, kv.DeleteRange(store, []byte("b"), key(1), key(count-1)))
+	ringtest.Must(t, kv.DeleteRange(t.Context(), store, []byte("b"), key(1), key(count-1)))
 	wantLeft("a", string(key(0)), string(key(count-1)), "c")
-	ringtest.Must(t, kv.DeleteRange(store, []byte("b"), nil, nil))
+	over, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := kv.DeleteRange(over, store, []byte("b"), nil, nil); !errors.Is(err, context.Canceled) {
+		t.Errorf("after its context had ended, it gave %v", err)
+	}
+	wantLeft("a", string(key(0)), string(key(count-1)), "c")
+	ringtest.Must(t, kv.DeleteRange(t.Context(), store, []byte("b"), nil, nil))
 	wantLeft("a", "c")
 }
