@@ -167,6 +167,22 @@ func TestSpareTakesTheSeatOfAVoterThatIsGone(t *testing.T) {
 	checkAll(t, c.Live()[0], 8)
 }
 
+func TestAPeerThatIsOutForGoodIsForgotten(t *testing.T) {
+	t.Parallel()
+	c := ringtest.Cluster{Adjust: func(config *ring.Config) { config.GoneAfter = time.Second }}
+	c.Grow(t, 3)
+	stays, lost := c.Live()[0], c.Live()[2]
+	c.Kill(lost)
+	c.Settle(t)
+	ringtest.Must(t, stays.Remove(t.Context(), lost.ID()))
+	ringtest.Eventually(t, func() error {
+		if address := stays.Transport.Address(lost.ID()); address != "" { // a rumour of it would keep that
+			return fmt.Errorf("it is still known at %s", address)
+		}
+		return nil
+	})
+}
+
 func TestJoinThatCannotWorkSaysWhy(t *testing.T) {
 	t.Parallel()
 	var ours, theirs ringtest.Cluster

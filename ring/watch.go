@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/starling/starling/ring/gossip"
 	"github.com/starling/starling/ring/identity"
 	"github.com/starling/starling/ring/kv"
 	"github.com/starling/starling/ring/placement"
@@ -98,8 +99,15 @@ func saveNothing(kv.Txn) error { return nil }
 
 // publish makes a new view if the ring or anyone's health has changed.
 func (n *Node) publish(ring record, circle *placement.Circle) {
+	// Until it would be Gone, a stranger may yet turn out to be a Silent member of a newer ring.
+	n.gossip.Forget(func(id identity.PeerID, rumour gossip.Rumour) bool {
+		return !rumour.Alive && ring.index(id) < 0 && time.Since(rumour.Since) >= n.config.GoneAfter
+	})
 	rumours := n.gossip.Rumours()
-	health := map[identity.PeerID]Health{}
+	health, addresses := map[identity.PeerID]Health{}, map[identity.PeerID]identity.Address{}
+	for id, rumour := range rumours {
+		addresses[id] = rumour.Address // it may be joining, or have joined a newer ring than ours
+	}
 	for _, member := range ring.Members {
 		rumour, address := rumours[member.ID], member.Address
 		switch {
@@ -114,13 +122,9 @@ func (n *Node) publish(ring record, circle *placement.Circle) {
 		default:
 			health[member.ID] = Gone
 		}
-		n.Transport.SetAddress(member.ID, address)
+		addresses[member.ID] = address
 	}
-	for id, rumour := range rumours {
-		if _, member := health[id]; !member {
-			n.Transport.SetAddress(id, rumour.Address) // it is joining, or has joined a newer ring than ours
-		}
-	}
+	n.Transport.SetAddresses(addresses)
 	old := n.View()
 	if old != nil && old.Epoch == ring.Epoch && maps.Equal(old.health, health) {
 		return
@@ -140,7 +144,7 @@ func (n *Node) publish(ring record, circle *placement.Circle) {
 		if id == n.ID() || (old.Health(id) == Alive) == (now == Alive) {
 			continue
 		}
-		switch address := n.Transport.Address(id); {
+		switch address := addresses[id]; {
 		case now == Alive:
 			n.config.Log.Info("peer is alive", "peer", address)
 			continue

@@ -71,7 +71,7 @@ type Host struct {
 	ticked     bool        // since the last turn
 	replicas   []*replica  // by group; nil where this peer has none
 	dropped    []replicaID // by group: the highest id that this peer has had and given up
-	outboxes   map[identity.PeerID]chan<- []outgoing
+	outboxes   map[identity.PeerID]*outbox
 	proposalID uint64
 }
 
@@ -82,7 +82,7 @@ func Start(config Config) (*Host, error) {
 		inbox: make(chan func() error, inboxSize), stopped: make(chan struct{}), sending: make(chan struct{}, maxSnapshotsOut),
 		replicas: make([]*replica, config.Groups), dropped: make([]replicaID, config.Groups),
 		witnesses: make([]atomic.Pointer[Witness], config.Groups),
-		outboxes:  map[identity.PeerID]chan<- []outgoing{}, proposalID: rand.Uint64(),
+		outboxes:  map[identity.PeerID]*outbox{}, proposalID: rand.Uint64(),
 	}
 	for group := range GroupID(config.Groups) {
 		if err := h.load(group); err != nil {

@@ -48,6 +48,7 @@ func (h *Host) run(ctx context.Context) (failure error) {
 func (h *Host) tick() {
 	h.now++
 	h.ticked = true
+	h.forgetIdle()
 	for r := range h.running {
 		r.node.Tick()
 		h.reshape(r)

@@ -64,14 +64,49 @@ func (h *Host) send(all []work, durable bool) {
 		}
 	}
 	for peer, messages := range byPeer {
-		if h.outboxes[peer] == nil {
-			outbox := make(chan []outgoing, outboxSize)
-			h.outboxes[peer] = outbox
-			h.work.Go(func(ctx context.Context) { h.deliver(ctx, peer, outbox) })
+		h.post(peer, messages)
+	}
+}
+
+// outbox is the messages for one peer, and a goroutine that delivers them.
+type outbox struct {
+	queue  chan []outgoing
+	posted tick // when it was last used
+	stop   context.CancelFunc
+}
+
+func (h *Host) post(peer identity.PeerID, messages []outgoing) {
+	box := h.outboxes[peer]
+	if box == nil {
+		ctx, stop := context.WithCancel(h.work.Context())
+		box = &outbox{queue: make(chan []outgoing, outboxSize), stop: stop}
+		h.outboxes[peer] = box
+		h.work.Go(func(context.Context) { h.deliver(ctx, peer, box.queue) })
+	}
+	box.posted = h.now
+	select {
+	case box.queue <- messages:
+	default:
+	}
+}
+
+// idleTicks is long enough for any message that is still queued, or unanswered, to be of no use.
+const idleTicks = 2 * quietTicks
+
+// forgetIdle frees what is kept for talking to peers and replicas that may have left for good.
+func (h *Host) forgetIdle() {
+	for peer, box := range h.outboxes {
+		if h.now-box.posted > idleTicks {
+			box.stop()
+			delete(h.outboxes, peer)
 		}
-		select {
-		case h.outboxes[peer] <- messages:
-		default:
+	}
+	for r := range h.running {
+		for id, heard := range r.heard {
+			if h.now-heard > idleTicks {
+				delete(r.heard, id)
+				delete(r.senders, id)
+			}
 		}
 	}
 }
@@ -83,20 +118,20 @@ func (w work) onlyTellsOfCommit(message *pb.Message) bool {
 		len(w.ready.CommittedEntries) > 0 && !w.reshapes()
 }
 
-func (h *Host) deliver(ctx context.Context, peer identity.PeerID, outbox <-chan []outgoing) {
+func (h *Host) deliver(ctx context.Context, peer identity.PeerID, queue <-chan []outgoing) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
-		case first := <-outbox:
-			err := h.stream(ctx, peer, first, outbox)
+		case first := <-queue:
+			err := h.stream(ctx, peer, first, queue)
 			if err == nil {
 				continue
 			}
 			h.config.Log.Debug("ledger messages are not getting through", "to", peer.Short(), "error", err)
 			routine.Wait(ctx, h.config.Tuning.Heartbeat, nil)
-			for range len(outbox) {
-				<-outbox // stale by now
+			for range len(queue) {
+				<-queue // stale by now
 			}
 		}
 	}
@@ -107,7 +142,7 @@ func (h *Host) deliver(ctx context.Context, peer identity.PeerID, outbox <-chan 
 const quietTicks = 5 * electionTicks
 
 // stream sends messages until it fails or falls quiet.
-func (h *Host) stream(ctx context.Context, peer identity.PeerID, messages []outgoing, outbox <-chan []outgoing) error {
+func (h *Host) stream(ctx context.Context, peer identity.PeerID, messages []outgoing, queue <-chan []outgoing) error {
 	upload, err := messagesMethod.Open(ctx, h.config.Node.To(peer), transport.None{})
 	if err != nil {
 		return err
@@ -121,8 +156,8 @@ func (h *Host) stream(ctx context.Context, peer identity.PeerID, messages []outg
 				return err
 			}
 			envelopes, size = append(envelopes, sealed), size+len(sealed.Message)
-			if len(messages) == 1 && len(outbox) > 0 {
-				messages = append(messages, <-outbox...)
+			if len(messages) == 1 && len(queue) > 0 {
+				messages = append(messages, <-queue...)
 			}
 		}
 		if err := wire.Write(upload, envelopes); err != nil {
@@ -132,7 +167,7 @@ func (h *Host) stream(ctx context.Context, peer identity.PeerID, messages []outg
 			select {
 			case <-ctx.Done():
 				return ctx.Err()
-			case messages = <-outbox:
+			case messages = <-queue:
 			case <-time.After(quietTicks * h.config.Tuning.Heartbeat):
 				return nil
 			}

@@ -125,11 +125,18 @@ func (g *Gossip) record(news serf.MemberEvent) {
 	}
 }
 
-// Rumours returns the news of every peer heard of since Start.
+// Rumours returns the news of every peer that has been heard of since Start, and not forgotten.
 func (g *Gossip) Rumours() map[identity.PeerID]Rumour {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return maps.Clone(g.rumours)
+}
+
+// Forget drops the news of the peers that obsolete picks. Later news brings one back.
+func (g *Gossip) Forget(obsolete func(identity.PeerID, Rumour) bool) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	maps.DeleteFunc(g.rumours, obsolete)
 }
 
 // Changed returns a channel that is closed at the next news.

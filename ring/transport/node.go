@@ -76,7 +76,6 @@ func New(config Config) (*Node, error) {
 		idleAfter:   time.Minute,
 		work:        routine.NewGroup(),
 		handlers:    map[string]handler{},
-		addresses:   map[identity.PeerID]identity.Address{},
 		links:       map[route]*link{},
 		connections: map[identity.TokenID]int{},
 	}, nil
@@ -88,14 +87,14 @@ func (n *Node) ID() identity.PeerID { return n.id }
 // Close ends every connection and waits for running handlers.
 func (n *Node) Close() { n.work.Stop() }
 
-// SetAddress records where To finds a peer.
-func (n *Node) SetAddress(peer identity.PeerID, address identity.Address) {
+// SetAddresses replaces the map in which To finds peers. The caller must not change it afterwards.
+func (n *Node) SetAddresses(addresses map[identity.PeerID]identity.Address) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.addresses[peer] = address
+	n.addresses = addresses
 }
 
-// Address returns what SetAddress recorded, if anything.
+// Address returns what SetAddresses recorded, if anything.
 func (n *Node) Address(peer identity.PeerID) identity.Address {
 	n.mu.RLock()
 	defer n.mu.RUnlock()

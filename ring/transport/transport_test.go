@@ -55,7 +55,7 @@ func bothWays(t *testing.T, test func(t *testing.T, server *Node, to Endpoint)) 
 			caller := server
 			if way == "remote" {
 				caller, _ = startNode(t, "secret")
-				caller.SetAddress(server.ID(), address)
+				caller.SetAddresses(map[identity.PeerID]identity.Address{server.ID(): address})
 			}
 			test(t, server, caller.To(server.ID()))
 			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
@@ -267,7 +267,7 @@ func TestOnlyTheRightPeerWithTheRightSecretIsCalled(t *testing.T) {
 	wantError(t, err, errs.Denied, "wrong cluster secret")
 
 	member, _ := startNode(t, "secret")
-	member.SetAddress(stranger.ID(), address)
+	member.SetAddresses(map[identity.PeerID]identity.Address{stranger.ID(): address})
 	_, err = method.Do(t.Context(), member.To(stranger.ID()), None{})
 	wantError(t, err, errs.Unavailable, "has that address now")
 
