@@ -9,8 +9,6 @@ import (
 	"net"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/sec"
-
 	"github.com/starling/starling/ring/errs"
 	"github.com/starling/starling/ring/identity"
 	"github.com/starling/starling/ring/wire"
@@ -89,17 +87,13 @@ func readHello(conn net.Conn) (hello, error) {
 	return theirs, err
 }
 
-func remoteID(conn sec.SecureConn) identity.PeerID {
-	return identity.PeerID(conn.RemotePeer().String())
-}
-
 // greet is the dialer's half of the handshake. With an empty want, any member may answer.
-func (n *Node) greet(ctx context.Context, raw net.Conn, want identity.PeerID) (sec.SecureConn, error) {
+func (n *Node) greet(ctx context.Context, raw net.Conn, want identity.PeerID) (*proven, error) {
 	conn, err := n.tls.SecureOutbound(ctx, raw)
 	if err != nil {
 		return nil, fmt.Errorf("no Starling peer answers there: %w", err)
 	}
-	remote := remoteID(conn)
+	remote := conn.remote
 	if remote == n.id {
 		return nil, ErrSelf
 	}
@@ -117,7 +111,7 @@ func (n *Node) greet(ctx context.Context, raw net.Conn, want identity.PeerID) (s
 }
 
 // admit is the listener's half of the handshake.
-func (n *Node) admit(ctx context.Context, raw net.Conn, claims *Claims) (sec.SecureConn, error) {
+func (n *Node) admit(ctx context.Context, raw net.Conn, claims *Claims) (*proven, error) {
 	conn, err := n.tls.SecureInbound(ctx, raw)
 	if err != nil {
 		return nil, err
@@ -127,8 +121,8 @@ func (n *Node) admit(ctx context.Context, raw net.Conn, claims *Claims) (sec.Sec
 		return nil, err
 	}
 	*claims = theirs.Claims
-	answer, refusal := n.answer(theirs, remoteID(conn))
-	if refusal == nil && n.countConnections(claims.Token, 0) >= maxTokenConnections {
+	answer, refusal := n.answer(theirs, conn.remote)
+	if refusal == nil && n.connectionsOf(claims.Token) >= maxTokenConnections {
 		refusal = errs.Unavailable.New("the token has reached its limit of %d connections to a peer", maxTokenConnections)
 		answer = hello{Version: Protocol, Refusal: errs.ToWire(refusal)}
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// crowdedPatience is for a connection's first byte, which a real client sends without waiting for anything. It empties
+// crowdedPatience is for a connection's first message, which a real client sends without waiting for anything. It empties
 // a full backlog of 4,096 silent ones within handshakeTimeout.
 const crowdedPatience = 200 * time.Millisecond
 
@@ -19,6 +19,8 @@ type LimitedListener struct {
 	held    sync.Map // of *LimitedConn
 	closed  chan struct{}
 	closing sync.Once
+	// untilAnswered counts a part of a first message as nothing. It suits a protocol that answers the whole at once.
+	untilAnswered bool
 }
 
 // Limit takes over a listener.
@@ -66,10 +68,17 @@ type LimitedConn struct {
 
 func (c *LimitedConn) Read(p []byte) (int, error) {
 	n, err := c.Conn.Read(p)
-	if n > 0 {
+	if n > 0 && !c.listener.untilAnswered {
 		c.heard.Store(true)
 	}
 	return n, err
+}
+
+func (c *LimitedConn) Write(p []byte) (int, error) {
+	if c.listener.untilAnswered {
+		c.heard.Store(true)
+	}
+	return c.Conn.Write(p)
 }
 
 // Release gives up the connection's place and leaves it open.

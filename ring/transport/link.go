@@ -6,7 +6,6 @@ import (
 	"net"
 	"sync/atomic"
 
-	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-yamux/v5"
 
 	"github.com/starling/starling/ring/errs"
@@ -30,6 +29,7 @@ type link struct {
 	asked   bool         // since the last look at whether it is idle; guarded by Node.mu
 	opening atomic.Int64 // callers that have been given it, and have no stream yet
 	resting chan reusable
+	turn    chan struct{} // held by a token's caller while it counts the streams and opens one
 }
 
 func (n *Node) open(ctx context.Context, to route) (net.Conn, error) {
@@ -50,6 +50,18 @@ func (n *Node) open(ctx context.Context, to route) (net.Conn, error) {
 		return stream, nil
 	default:
 	}
+	if n.claims.Token != "" {
+		// The other end would reset a stream too many without saying why.
+		select {
+		case link.turn <- struct{}{}:
+			defer func() { <-link.turn }()
+		case <-ctx.Done():
+			return nil, context.Cause(ctx)
+		}
+		if link.session.NumStreams() >= maxTokenStreams {
+			return nil, errs.Unavailable.New("the token has reached its limit of %d calls under way on one connection", maxTokenStreams)
+		}
+	}
 	stream, err := link.session.OpenStream(ctx)
 	if errors.Is(err, yamux.ErrStreamsExhausted) {
 		link.hangUp() // a new connection numbers its streams from the start
@@ -69,7 +81,10 @@ func (n *Node) link(to route) *link {
 		return existing
 	}
 	ctx, hangUp := context.WithCancel(n.work.Context())
-	fresh := &link{dialed: make(chan struct{}), hangUp: hangUp, asked: true, resting: make(chan reusable, maxResting)}
+	fresh := &link{
+		dialed: make(chan struct{}), hangUp: hangUp, asked: true,
+		resting: make(chan reusable, maxResting), turn: make(chan struct{}, 1),
+	}
 	fresh.opening.Add(1)
 	n.links[to] = fresh
 	started := n.work.Go(func(context.Context) {
@@ -120,7 +135,7 @@ func (n *Node) dial(ctx context.Context, to route) (*yamux.Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	conn, err := shake(ctx, raw, func(plain net.Conn) (sec.SecureConn, error) { return n.greet(ctx, plain, to.peer) })
+	conn, err := shake(ctx, raw, func(plain net.Conn) (*proven, error) { return n.greet(ctx, plain, to.peer) })
 	if err != nil {
 		return nil, err
 	}

@@ -6,7 +6,6 @@ import (
 	"net"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-yamux/v5"
 
 	"github.com/starling/starling/ring/errs"
@@ -64,6 +63,7 @@ func (n *Node) register(method string, serve handler) {
 // Serve accepts connections in the background until the node is closed, and then closes the listener.
 func (n *Node) Serve(unlimited net.Listener) {
 	listener := Limit(unlimited, maxHandshakes)
+	listener.untilAnswered = true
 	n.work.Go(func(ctx context.Context) {
 		defer listener.Close()
 		<-ctx.Done()
@@ -87,7 +87,7 @@ func (n *Node) Serve(unlimited net.Listener) {
 func (n *Node) serveConnection(ctx context.Context, raw *LimitedConn) {
 	limited, cancel := context.WithTimeout(ctx, handshakeTimeout)
 	var claims Claims
-	conn, err := shake(limited, raw, func(plain net.Conn) (sec.SecureConn, error) { return n.admit(limited, plain, &claims) })
+	conn, err := shake(limited, raw, func(plain net.Conn) (*proven, error) { return n.admit(limited, plain, &claims) })
 	cancel()
 	raw.Release()
 	if err != nil {
@@ -105,7 +105,7 @@ func (n *Node) serveConnection(ctx context.Context, raw *LimitedConn) {
 	defer context.AfterFunc(ctx, func() { _ = session.Close() })()
 	for {
 		stream, err := session.AcceptStream()
-		if err != nil || !n.dispatch(caller{remoteID(conn), claims}, stream) {
+		if err != nil || !n.dispatch(caller{conn.remote, claims}, stream) {
 			return
 		}
 	}
@@ -114,13 +114,18 @@ func (n *Node) serveConnection(ctx context.Context, raw *LimitedConn) {
 // maxTokenConnections keeps one user from taking all of a peer's descriptors. Handshakes under way can add to it.
 const maxTokenConnections = 256
 
-// countConnections changes how many a token has, and returns that. Those of the secret are not counted.
-func (n *Node) countConnections(token identity.TokenID, change int) int {
+// countConnections changes how many a token has. Those of the secret are not counted.
+func (n *Node) countConnections(token identity.TokenID, change int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.connections[token] += change; n.connections[token] == 0 || token == "" {
 		delete(n.connections, token)
 	}
+}
+
+func (n *Node) connectionsOf(token identity.TokenID) int {
+	n.mu.RLock()
+	defer n.mu.RUnlock()
 	return n.connections[token]
 }
 

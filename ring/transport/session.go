@@ -7,12 +7,11 @@ import (
 	"net"
 	"time"
 
-	"github.com/libp2p/go-libp2p/core/sec"
 	"github.com/libp2p/go-yamux/v5"
 )
 
 // shake runs half a handshake, and closes the connection if that fails or outlasts ctx.
-func shake(ctx context.Context, raw net.Conn, half func(net.Conn) (sec.SecureConn, error)) (sec.SecureConn, error) {
+func shake(ctx context.Context, raw net.Conn, half func(net.Conn) (*proven, error)) (*secured, error) {
 	stop := context.AfterFunc(ctx, func() { _ = raw.Close() })
 	plain := &socket{Conn: raw}
 	conn, err := half(plain)
@@ -23,7 +22,7 @@ func shake(ctx context.Context, raw net.Conn, half func(net.Conn) (sec.SecureCon
 		_ = raw.Close()
 		return nil, err
 	}
-	return secured{conn, plain}, nil
+	return &secured{conn, plain}, nil
 }
 
 // maxTokenStreams bounds the calls that the holder of a token has under way on one connection.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"net"
 	"sync"
-
-	"github.com/libp2p/go-libp2p/core/sec"
 )
 
 const (
@@ -80,20 +78,20 @@ func (s *socket) flush() error {
 
 // secured is TLS on a socket. It allows one reader and one writer at a time.
 type secured struct {
-	sec.SecureConn
+	*proven
 	socket *socket
 }
 
-func (c secured) Write(p []byte) (int, error) {
+func (c *secured) Write(p []byte) (int, error) {
 	if len(p) <= tlsRecord {
-		return c.SecureConn.Write(p)
+		return c.proven.Write(p)
 	}
 	records := batches.Get().(*batch)
 	defer batches.Put(records)
 	c.socket.gather(records)
-	n, err := c.SecureConn.Write(p)
+	n, err := c.proven.Write(p)
 	return n, cmp.Or(c.socket.flush(), err)
 }
 
 // Close leaves out TLS's farewell, which could wait behind a blocked write. Streams mark their own ends.
-func (c secured) Close() error { return c.socket.Close() }
+func (c *secured) Close() error { return c.socket.Close() }
