@@ -43,8 +43,12 @@ type cluster struct {
 }
 
 func startCluster(t *testing.T, size int, goneAfter time.Duration) *cluster {
+	return startAdjusted(t, size, func(config *ring.Config) { config.GoneAfter = goneAfter })
+}
+
+func startAdjusted(t *testing.T, size int, adjust func(*ring.Config)) *cluster {
 	c := &cluster{peers: map[identity.PeerID]*peer{}}
-	c.Adjust = func(config *ring.Config) { config.GoneAfter = goneAfter }
+	c.Adjust = adjust
 	c.Attach = func(node *ringtest.Peer) func() {
 		d := &faultyDisk{Disk: disk.OS{Root: node.Dir}}
 		store, err := blockstore.Start(blockstore.Config{

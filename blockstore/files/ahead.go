@@ -2,6 +2,7 @@ package files
 
 import (
 	"context"
+	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
 
@@ -10,6 +11,9 @@ import (
 
 // maxHints is a few MiB of them.
 const maxHints = 8192
+
+// hintPatience is how long hints may hold a path up. One may lead to a shard that is down, and that the path no longer needs.
+const hintPatience = time.Second
 
 // hint is where an entry last led. It only says which keys to read together, and nothing is taken on its word.
 type hint struct {
@@ -52,12 +56,14 @@ func (f *Files) lookAhead(ctx context.Context, routes []route) (top slot, err er
 		}
 	}
 	oldTop, _ := f.hints.Get(rootKey)
-	entries, err := f.config.Ledger.GetAll(ctx, keys...)
-	if err != nil {
-		for _, key := range keys {
-			f.hints.Remove(key) // It may lead to a shard that is down, and that the path no longer needs.
+	limited, cancel := context.WithTimeout(ctx, hintPatience)
+	defer cancel()
+	entries, err := f.config.Ledger.GetAll(limited, keys...)
+	if err != nil { // the names are then read in turn, which mends the hints
+		clear(expected)
+		if entries, err = f.config.Ledger.GetAll(ctx, rootKey); err != nil {
+			return top, err
 		}
-		return top, err
 	}
 	if top, err = rootSlot(entries[0]); err != nil {
 		return top, err

@@ -106,12 +106,14 @@ func (f *Files) move(ctx context.Context, from, to string, replace bool) error {
 	})
 }
 
+var errRootStays = errs.Invalid.New("/: the root directory cannot be removed")
+
 // giveWay prepares the end of a trail for being replaced or removed: a file, or if isDir is set an empty directory.
 func (e *edit) giveWay(t trail, isDir bool) error {
 	s, f := t.last(), e.files
 	switch {
 	case t.isRoot():
-		return errs.Invalid.New("/: the root directory cannot be removed")
+		return errRootStays
 	case s.Dir != 0 && !isDir:
 		return errs.IsDirectory.At(t.path)
 	case s.Dir == 0 && isDir:

@@ -92,7 +92,7 @@ func (f *Files) Access(ctx context.Context, name string, access Access) error {
 // mayDelete is mayUnlink for the end of a trail and everything under it.
 func (f *Files) mayDelete(ctx context.Context, t trail) error {
 	if t.isRoot() {
-		return errs.Invalid.New("/: the root directory cannot be removed")
+		return errRootStays
 	}
 	if err := f.user.mayUnlink(t.path, t.parent().inode, t.last().inode); err != nil || f.user.Super {
 		return err
