@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/ring/errs"
 )
@@ -46,6 +47,9 @@ var hadoopWords = map[errs.Kind]string{
 func (it item) blame(err error) error {
 	if _, named := errors.AsType[pathError](err); err == nil || named || general(err) {
 		return err
+	}
+	if len(it.shown) > files.MaxPath {
+		it.shown = fmt.Sprintf("%.40s...", it.shown)
 	}
 	return advised(pathError{fmt.Sprintf("`%s': %s", it.shown, it.reason(err)), err}, it.adviceOn(err))
 }
