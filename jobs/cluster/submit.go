@@ -40,7 +40,8 @@ func (r *Runner) Submit(ctx context.Context, user files.User, id task.JobID, spe
 	planned, err := g.plan(ctx, spec)
 	if err == nil {
 		spec.Copy = planned.Setup.Spec.Copy // a successor could not tell what the output was like before
-		if err = g.elect(ctx, spec, submitted); errs.KindOf(err) == errs.Unavailable {
+		err = g.elect(ctx, spec, submitted)
+		if kind := errs.KindOf(err); err != nil && kind != errs.Conflict && kind != errs.Unknown { // so the job will never run
 			r.release(context.WithoutCancel(ctx), id, spec)
 		}
 	}
