@@ -39,12 +39,16 @@ var class = regexp.MustCompile(`(?s)^\[[!^]?\]?(?:\\.|[^\]\\])*\]`)
 // punctuation yields the place of each brace and comma, and which it is.
 func punctuation(pattern string) iter.Seq2[int, byte] {
 	return func(yield func(int, byte) bool) {
+		unclosed := false // Then no later class closes either, and searching again for each would take quadratic time.
 		for at := 0; at < len(pattern); at++ {
 			switch mark := pattern[at]; mark {
 			case '\\':
 				at++
 			case '[':
-				at += max(len(class.FindString(pattern[at:]))-1, 0)
+				if !unclosed {
+					size := len(class.FindString(pattern[at:]))
+					at, unclosed = at+max(size-1, 0), size == 0
+				}
 			case '{', ',', '}':
 				if !yield(at, mark) {
 					return
