@@ -99,7 +99,7 @@ func (b *builder) coder(t reflect.Type, last bool) *coder {
 func (b *builder) build(t reflect.Type, last bool) coder {
 	if b.ordered && t == reflect.TypeFor[time.Time]() {
 		return instant
-	} else if marshalsItself(t) {
+	} else if hasOwn[marshaler](t) {
 		return marshalled(t, last)
 	}
 	switch t.Kind() {
@@ -156,20 +156,20 @@ type marshaler interface {
 	encoding.BinaryUnmarshaler
 }
 
-// marshalsItself is false for a struct that may only have the methods of a field that it embeds, since they would
-// leave out its other fields.
-func marshalsItself(t reflect.Type) bool {
-	marshals := func(t reflect.Type) bool {
-		return t.Implements(reflect.TypeFor[marshaler]()) || reflect.PointerTo(t).Implements(reflect.TypeFor[marshaler]())
+// hasOwn reports whether a type has an interface's methods. It is false for a struct that may only have those of a
+// field that it embeds, since they would leave out its other fields.
+func hasOwn[Methods any](t reflect.Type) bool {
+	has := func(t reflect.Type) bool {
+		return t.Implements(reflect.TypeFor[Methods]()) || reflect.PointerTo(t).Implements(reflect.TypeFor[Methods]())
 	}
 	if t.Kind() == reflect.Struct {
 		for f := range t.Fields() {
-			if f.Anonymous && marshals(f.Type) {
+			if f.Anonymous && has(f.Type) {
 				return false
 			}
 		}
 	}
-	return t.Kind() != reflect.Pointer && t.Kind() != reflect.Interface && marshals(t)
+	return t.Kind() != reflect.Pointer && t.Kind() != reflect.Interface && has(t)
 }
 
 // marshalled panics with the errors of a type's own methods, which fails the task.

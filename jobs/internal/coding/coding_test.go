@@ -161,4 +161,14 @@ func TestColumns(t *testing.T) {
 	}
 }
 
+func TestAnEmbeddedFieldDoesNotHideTheOthers(t *testing.T) {
+	type visit struct {
+		time.Time
+		page string
+	}
+	if got, want := columnsOf(visit{time.Unix(0, 0).UTC(), "/birds"}), "1970-01-01T00:00:00Z\t/birds\t"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func columnsOf[T any](v T) string { return string(Columns[T]()(nil, &v)) }

@@ -111,8 +111,8 @@ func appendFloat[T float32 | float64](dst []byte, p unsafe.Pointer) []byte {
 
 // ownText returns nil for a type that does not print itself.
 func ownText(t reflect.Type) printer {
-	switch reflect.Zero(reflect.PointerTo(t)).Interface().(type) {
-	case encoding.TextMarshaler:
+	switch {
+	case hasOwn[encoding.TextMarshaler](t):
 		return func(dst []byte, p unsafe.Pointer) []byte {
 			text, err := reflect.NewAt(t, p).Interface().(encoding.TextMarshaler).MarshalText()
 			if err != nil {
@@ -120,7 +120,7 @@ func ownText(t reflect.Type) printer {
 			}
 			return append(dst, text...)
 		}
-	case fmt.Stringer:
+	case hasOwn[fmt.Stringer](t):
 		return func(dst []byte, p unsafe.Pointer) []byte {
 			return append(dst, reflect.NewAt(t, p).Interface().(fmt.Stringer).String()...)
 		}
