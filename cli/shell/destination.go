@@ -3,7 +3,6 @@ package shell
 import (
 	"errors"
 	"path"
-	"strings"
 
 	"github.com/starling/starling/ring/errs"
 )
@@ -68,10 +67,13 @@ func checkApart(source, target item) error {
 	switch {
 	case !source.root.sameStore(target.root) || !source.IsDir:
 		return nil
-	case source.Path == target.Path:
+	case source.is(target):
 		return failf("`%s' to `%s': are identical", source.shown, target.uri())
-	case strings.HasPrefix(target.Path, strings.TrimSuffix(source.Path, "/")+"/"):
-		return failf("`%s' to `%s': is a subdirectory of itself", source.shown, target.shown)
+	}
+	for above := target; above.Path != "/"; {
+		if above.Path = path.Dir(above.Path); source.is(above) {
+			return failf("`%s' to `%s': is a subdirectory of itself", source.shown, target.shown)
+		}
 	}
 	return nil
 }
