@@ -189,7 +189,8 @@ func testSlowReduceIsOvertaken(t *testing.T) {
 }
 
 func testOldJobsAreForgotten(t *testing.T) {
-	l := newLab(t, 1, func(l *lab) { l.settings.Shards = 64 })
+	// A shorter history is pruned sooner, and this one still outlasts the test.
+	l := newLab(t, 1, func(l *lab) { l.settings.Shards, l.settings.History = 64, 3*time.Minute })
 	must(t, put(t, l.Client, "/in", []byte("a")))
 	// These are all in one shard, which keeps 2,048 / 64 of them.
 	var ids []task.JobID
