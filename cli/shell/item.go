@@ -10,6 +10,7 @@ import (
 
 	"al.essio.dev/pkg/shellescape"
 
+	"github.com/starling/starling/blockstore/disk"
 	"github.com/starling/starling/cli/shell/store"
 	"github.com/starling/starling/cli/terminal"
 	"github.com/starling/starling/peer/client"
@@ -44,7 +45,7 @@ func (it item) is(other item) bool {
 	if !it.root.sameStore(other.root) {
 		return false
 	}
-	return it.Path == other.Path || it.root.scheme == localScheme && store.SameFile(it.Path, other.Path)
+	return it.Path == other.Path || it.root.scheme == localScheme && disk.SameFile(it.Path, other.Path)
 }
 
 // child returns the place of a name in a directory, without looking at what is there.

@@ -40,13 +40,8 @@ func (Files) Stage(_ context.Context, spec jobs.Spec) (task.Staging, error) {
 
 // holdsWorkingDir compares files and not their names, since a link gives a directory another name.
 func holdsWorkingDir(output string) bool {
-	replaced, err := os.Stat(output)
-	if err != nil {
-		return false
-	}
 	for dir, err := resolve("."); err == nil; dir = filepath.Dir(dir) {
-		info, _ := os.Stat(dir) // one that cannot be seen is the same as no other
-		if same := os.SameFile(info, replaced); same || dir == filepath.Dir(dir) {
+		if same := disk.SameFile(dir, output); same || dir == filepath.Dir(dir) {
 			return same
 		}
 	}

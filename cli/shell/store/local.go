@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/starling/starling/blockstore/block"
+	"github.com/starling/starling/blockstore/disk"
 	"github.com/starling/starling/blockstore/files"
 	"github.com/starling/starling/peer/api"
 	"github.com/starling/starling/peer/client"
@@ -118,18 +119,11 @@ func sortedNames(dir string) ([]string, error) {
 // leadsBack reports whether a link leads to a directory on its own path, so that a walk through it would not end.
 func leadsBack(link string) bool {
 	for dir := link; dir != "/"; {
-		if dir = path.Dir(dir); SameFile(link, dir) {
+		if dir = path.Dir(dir); disk.SameFile(link, dir) {
 			return true
 		}
 	}
 	return false
-}
-
-// SameFile reports whether two paths of this machine lead to one file or directory.
-func SameFile(a, b string) bool {
-	first, errOfA := os.Stat(a)
-	second, errOfB := os.Stat(b)
-	return errOfA == nil && errOfB == nil && os.SameFile(first, second)
 }
 
 // Open returns a reader that can seek, unless the file is special.
